@@ -1,0 +1,6 @@
+"""Compare time-and-vote policies for timed maths contests, then run the best one live."""
+
+from olympace.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "__version__"]

@@ -1,0 +1,62 @@
+"""What every command prints: one JSON object, or tables and sentences in which text stays text."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from olympace.text import printable
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    print(json.dumps(_plain(result), indent=2, default=str))
+
+
+def say(sentence: object) -> None:
+    print(printable(sentence))
+
+
+def warn(warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        print(f"Warning: {printable(warning)}", file=sys.stderr)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> None:
+    """The first `left` columns are words; the rest are figures, set to the right."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, heading in enumerate(headings):
+        table.add_column(
+            Text(printable(heading)), justify="left" if index < left else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 160, highlight=False).print(table)
+
+
+@contextmanager
+def working(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield `progress(done, total)`, drawn as a bar on a terminal. Stray prints go to standard error."""
+    console = Console(stderr=True)
+    with (
+        redirect_stdout(sys.stderr),
+        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
+    ):
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,132 @@
+"""What a policy sees and what it may say. All times are seconds, and all records are frozen."""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+SECONDS_PER_PROBLEM = 360.0
+
+
+class Rules(NamedTuple):
+    """A contest. The defaults are those of AIMO3."""
+
+    problems: int = 50
+    limit_s: float = 18_000.0
+    min_answer: int = 0
+    max_answer: int = 99_999
+
+
+class Role(StrEnum):
+    SOLVE = "solve"
+    FOLLOW_UP = "follow_up"  # asks its one parent for a box, and replaces the parent's vote
+    CONTINUE = "continue"  # forks its one parent, and adds a vote
+    SUMMARISE = "summarise"  # retells its one parent, and has no vote
+    JUDGE = "judge"  # reads its parents, and votes apart from the solvers
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"  # ended by itself with an answer
+    NO_ANSWER = "no_answer"  # ended by itself with none, as a summary always does
+    FORCED = "forced"  # was made to box, by a wrap-up or at its limit; the answer may still be None
+    CUT_OFF = "cut_off"  # met its token cap, the context limit or the turn limit
+    CANCELLED = "cancelled"
+    FAILED = "failed"  # a fault of the server or the client
+    LOST = "lost"  # was running when the run crashed
+
+
+class Attempt(NamedTuple):
+    """A finished attempt. `started_s` counts from the start of its problem."""
+
+    id: str
+    role: Role = Role.SOLVE
+    answer: int | None = None
+    tokens: int = 0
+    seconds: float = 0.0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    entropy: float | None = None
+    ending: Ending = Ending.ANSWERED
+    context: int = 0  # the tokens that it held at its end: prompt, generated and tool output
+    started_s: float = 0.0
+    parents: tuple[str, ...] = ()
+    tag: str = ""
+
+
+class Running(NamedTuple):
+    """An attempt so far."""
+
+    id: str
+    role: Role = Role.SOLVE
+    tokens: int = 0
+    context: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    started_s: float = 0.0
+    parents: tuple[str, ...] = ()
+    tag: str = ""
+    wrapping_up: bool = False
+
+
+class PastProblem(NamedTuple):
+    """An answered problem. Its attempts include those cancelled at its end."""
+
+    answer: int
+    reason: str
+    started_s: float  # on the contest's clock
+    seconds: float
+    attempts: tuple[Attempt, ...]
+
+
+class View(NamedTuple):
+    """All that a live run can know at one moment."""
+
+    time_left_s: float  # until the referee's hard stop, which lies just inside the limit
+    problems_left: int  # this one included
+    elapsed_s: float = 0.0  # on this problem
+    finished: tuple[Attempt, ...] = ()  # in finishing order
+    running: Sequence[Running] = ()  # in starting order
+    past: tuple[PastProblem, ...] = ()
+    clock_s: float = 0.0  # since the contest began, start-up included
+    rules: Rules = Rules()
+    kv_capacity: int = 470_000  # tokens, all running attempts together
+    context_limit: int = 65_536  # tokens, one attempt
+
+
+class Start(NamedTuple):
+    """One attempt to start. Its parents are ids of finished attempts."""
+
+    role: Role = Role.SOLVE
+    parents: tuple[str, ...] = ()
+    variant: int | None = None  # which solving prompt; None takes them in turn
+    max_tokens: int | None = None
+    tag: str = ""
+    notes: bool = False  # put retrieved notes ahead of the problem
+
+
+class Submit(NamedTuple):
+    """End the problem. With `answer=None` the referee gives the lowest valid answer."""
+
+    answer: int | None
+    reason: str = "submitted"
+
+
+class GoOn(NamedTuple):
+    """Carry on. The policy is asked again when `ask_after` more attempts have ended, when none is
+    running any more, or when the problem's elapsed time reaches `ask_by_s`, whichever comes first."""
+
+    start: tuple[Start, ...] = ()
+    cancel: tuple[str, ...] = ()
+    wrap_up: tuple[str, ...] = ()
+    ask_by_s: float | None = None
+    ask_after: int = 1
+
+
+Decision = Submit | GoOn
+Decide = Callable[[View], Decision]
+
+# Reasons with a meaning to reports; a policy may give any other.
+AGREED = "agreed"
+ALL_ENDED = "all ended"
+OUT_OF_TIME = "out of time"
+HARD_LIMIT = "hard limit"
+POLICY_FAULT = "policy fault"

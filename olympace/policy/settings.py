@@ -1,0 +1,74 @@
+"""What a policy fixes besides its decisions: serving, sampling, prompts, tools and retrieval.
+
+No two sections share a name, so that `baseline:context=45000` needs no section.
+"""
+
+from dataclasses import dataclass
+
+from olympace.policy.parameters import parameter
+
+FORCING_ROOM = 64  # tokens kept free under a limit, so that a box can still be forced
+
+
+@dataclass(frozen=True)
+class Serving:
+    context: int = parameter(65_536, "Tokens that one attempt may hold", 256, 2**21)
+    eagle3: bool = parameter(False, "Speculative decoding: faster steps, less KV capacity")
+    draft_model: str = parameter("wenliang1990/gpt-oss-120b-eagle3-aimo3", "EAGLE-3's draft model")
+    draft_tokens: int = parameter(3, "Tokens drafted a step", 1, 16)
+    kv_cache_dtype: str = parameter("fp8_e4m3", "vLLM's --kv-cache-dtype")
+    gpu_memory: float = parameter(0.96, "vLLM's --gpu-memory-utilization", 0.01, 1)
+    max_sequences: int = parameter(256, "vLLM's --max-num-seqs", 1, 4096)
+    stream_interval: int = parameter(200, "vLLM's --stream-interval", 1, 10_000)
+    async_scheduling: bool = parameter(True, "vLLM's --async-scheduling")
+    prefix_caching: bool = parameter(True, "vLLM's --enable-prefix-caching")
+    vllm_flags: tuple[str, ...] = parameter((), "More arguments for vLLM, one a list item")
+
+
+@dataclass(frozen=True)
+class Sampling:
+    effort: str = parameter("high", "Reasoning effort", choices=("low", "medium", "high"))
+    temperature: float = parameter(1.0, "Sampling temperature", 0, 2)
+    min_p: float = parameter(0.02, "Sampling's min_p; 0 leaves it out", 0, 1)
+    logprobs: int = parameter(5, "Top log-probabilities behind entropy; 0 leaves them out", 0, 20)
+    turns: int = parameter(128, "Turns that one attempt may take", 1, 10_000)
+    seed: int = parameter(42, "Attempt i is seeded with (seed + i)²", 0, 10**9)
+    first_box: bool = parameter(True, "End an attempt at its first valid box, even in its reasoning")
+    force_box: bool = parameter(True, "Force a box from an attempt at its context limit or token cap")
+
+
+@dataclass(frozen=True)
+class Prompts:
+    """An empty text stands for the built-in prompt."""
+
+    solve_prompts: tuple[str, ...] = parameter((), "Instructions for solving; attempts take them in turn")
+    tool_prompt: str = parameter("", "The description of the Python tool")
+    follow_up_prompt: str = parameter("", "Asks an attempt that ended with no box for one")
+    continue_prompt: str = parameter("", "Asks a fork to check its work and go on")
+    summary_prompt: str = parameter("", "Asks for a neutral summary of an attempt")
+    judge_prompt: str = parameter("", "Instructions for a judge")
+
+
+@dataclass(frozen=True)
+class Tools:
+    python: bool = parameter(True, "Offer the Python tool")
+    tool_timeout: float = parameter(6.0, "Seconds that one call may take", 0.05, 3600)
+    tool_output: int = parameter(8192, "Characters of output kept, from its head and tail", 64, 10**6)
+    tool_memory_mb: int = parameter(4096, "The memory limit of one kernel", 256, 2**20)
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    corpus: str = parameter("", "A JSON Lines or CSV file of notes, or `example`; empty turns retrieval off")
+    gate: str = parameter("always", "When notes are given", choices=("always", "disagree", "overlap"))
+    entries: int = parameter(3, "Notes put ahead of the problem", 1, 20)
+    embedder: str = parameter("", "A sentence-transformers model or folder; empty for BM25 alone")
+
+
+@dataclass(frozen=True)
+class Settings:
+    serving: Serving = Serving()
+    sampling: Sampling = Sampling()
+    prompts: Prompts = Prompts()
+    tools: Tools = Tools()
+    retrieval: Retrieval = Retrieval()

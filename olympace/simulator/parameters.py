@@ -1,0 +1,78 @@
+"""The numbers that make a simulated world, each with its meaning and its bounds.
+
+A problem has a difficulty z, normal with mean `difficulty` and SD 1. An attempt at it is right with
+chance p = sigmoid(accuracy − accuracy_sd · z). A signal is the gap between right and wrong attempts at
+one problem, in SDs within the problem, and is centred on p so that it leaves the problem's mean alone.
+The defaults are rough starting values; the shipped profile holds the fitted ones.
+"""
+
+from dataclasses import dataclass
+
+from olympace.policy.parameters import parameter
+
+
+@dataclass(frozen=True)
+class Parameters:
+    # Problems
+    difficulty: float = parameter(0.0, "Shift of the problem set's difficulty, in SDs", -10, 10)
+    accuracy: float = parameter(1.8, "Log-odds that an answer is right at difficulty 0", -20, 20)
+    accuracy_sd: float = parameter(2.5, "SD of those log-odds between problems", 0, 20)
+    wrong_agreement: float = parameter(0.28, "Chance that two wrong answers to a problem agree", 0, 1)
+    no_box: float = parameter(0.03, "Chance that an attempt ends by itself with no answer", 0, 1)
+    order: float = parameter(0.0, "Order of problems: 1 hardest first, −1 hardest last, 0 random", -1, 1)
+
+    # Length
+    tokens: float = parameter(16_000.0, "Median generated tokens at difficulty 0", 1, 1e7)
+    tokens_sd_between: float = parameter(0.74, "SD of log tokens between problems", 0, 5)
+    tokens_sd_within: float = parameter(0.45, "SD of log tokens within a problem", 0, 5)
+    tokens_difficulty: float = parameter(0.6, "Correlation of a problem's length with its difficulty", -1, 1)
+    prompt_tokens: float = parameter(400.0, "Tokens in the first prompt", 0, 1e6)
+
+    # Tool use and entropy
+    calls_per_1k: float = parameter(0.9, "Median tool calls per 1,000 generated tokens", 0, 100)
+    calls_sd_between: float = parameter(0.5, "SD of the log call rate between problems", 0, 5)
+    calls_sd_within: float = parameter(0.5, "SD of the log call rate within a problem", 0, 5)
+    error_rate: float = parameter(0.1, "Share of tool calls that fail", 0, 1)
+    tool_output_share: float = parameter(0.1, "Tool output tokens for each generated token", 0, 10)
+    entropy: float = parameter(0.7, "Mean entropy of an attempt", 0, 10)
+    entropy_sd_between: float = parameter(0.1, "SD of entropy between problems", 0, 5)
+    entropy_sd_within: float = parameter(0.05, "SD of entropy within a problem", 0, 5)
+
+    # Signals
+    tokens_signal: float = parameter(0.35, "Right attempts' lead in log tokens", -5, 5)
+    calls_signal: float = parameter(0.6, "Right attempts' lead in log call rate", -5, 5)
+    entropy_signal: float = parameter(-0.6, "Right attempts' lead in entropy", -5, 5)
+    answer_spread: float = parameter(0.5, "SD of the signal that attempts at one wrong answer share", 0, 5)
+
+    # The GPU: a step takes step_ms + step_ms_per_attempt · n + step_ms_per_100k · held tokens / 100,000
+    step_ms: float = parameter(5.16, "Fixed part of a decode step", 0.001, 1e5)
+    step_ms_per_attempt: float = parameter(0.52, "Step time for each running attempt", 0, 1e5)
+    step_ms_per_100k: float = parameter(1.56, "Step time for each 100,000 tokens held", 0, 1e6)
+    call_s: float = parameter(0.07, "Seconds a tool call", 0, 3600)
+    error_s: float = parameter(2.3, "Further seconds a failed tool call", 0, 3600)
+    problem_s: float = parameter(1.2, "Seconds before a problem's first token", 0, 3600)
+    startup_s: float = parameter(230.0, "Seconds before the first problem", 0, 1e6)
+    kv_capacity: float = parameter(470_000.0, "Tokens that all running attempts can hold", 256, 1e10)
+    prefill_per_s: float = parameter(20_000.0, "Tokens read or recomputed a second", 1, 1e9)
+    churn: float = parameter(1.0, "Share of turns that recompute their context while attempts queue", 0, 1)
+    eagle3_speedup: float = parameter(1.42, "EAGLE-3's speed-up with one attempt running", 0.1, 10)
+    eagle3_speedup_slope: float = parameter(-0.007, "Its change with each further attempt", -1, 1)
+    eagle3_kv_share: float = parameter(0.5, "Share of the KV capacity left under EAGLE-3", 0.01, 1)
+
+    # Other roles
+    forced_accuracy: float = parameter(
+        0.3, "Chance that a forced box holds the attempt's own answer, times the share of its work done", 0, 1
+    )
+    follow_up_accuracy: float = parameter(0.5, "Chance that a follow-up gets the attempt's own answer", 0, 1)
+    follow_up_tokens: float = parameter(200.0, "Tokens in a follow-up", 1, 1e6)
+    continuation_corrects: float = parameter(0.03, "Chance that a fork corrects a wrong parent", 0, 1)
+    continuation_spoils: float = parameter(0.03, "Chance that a fork spoils a right parent", 0, 1)
+    continuation_length: float = parameter(0.3, "A fork's tokens, as a share of an attempt's", 0.001, 10)
+    summary_tokens: float = parameter(1000.0, "Tokens in a summary", 1, 1e6)
+    judge_accuracy: float = parameter(0.71, "Chance that a judge finds a right answer put to it", 0, 1)
+    judge_unaided: float = parameter(0.5, "Its chance with none put to it, as a share of an attempt's", 0, 2)
+    judge_correlation: float = parameter(0.5, "Correlation between the judges of one problem", 0, 1)
+    judge_length: float = parameter(0.6, "A judge's tokens, as a share of an attempt's", 0.001, 10)
+    retrieval_effect: float = parameter(-0.1, "Change in an attempt's log-odds from retrieved notes", -10, 10)
+    retrieval_tokens: float = parameter(900.0, "Tokens of notes in a prompt", 0, 1e6)
+    retrieval_gate_share: float = parameter(0.3, "Share of problems that pass the overlap gate", 0, 1)
