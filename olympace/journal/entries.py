@@ -1,0 +1,132 @@
+"""The lines of a journal, and their form in JSON. Every `at` is the contest's clock in seconds."""
+
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from pydantic import TypeAdapter
+
+from olympace.policy.protocol import Decided, Ended, Event, PolicyFailed, Posed, Progress, Resumed, Woke
+from olympace.policy.records import Attempt, GoOn, Rules, Submit
+
+FORMAT = "olympace-journal"
+VERSION = 1
+JOURNAL_NAME = "journal.jsonl"
+
+Kind = Literal["live", "rehearsal", "simulated"]
+
+
+class Header(NamedTuple):
+    """The first line. Only a `live` run's answers came from a model."""
+
+    run: str  # a random id, which tells one run from another wherever its folder is copied
+    kind: Kind
+    policy_name: str
+    policy_hash: str
+    policy_recipe: dict[str, Any]
+    rules: Rules
+    inputs: str = ""  # a digest of whatever else makes this run this run, such as its problems
+    reused_from: str = ""  # the run whose solving attempts this one reuses instead of making its own
+    created: str = ""
+    olympace: str = ""
+
+
+class Served(NamedTuple):
+    """What start-up found. The last one before the first problem sets the referee's two figures."""
+
+    at: float
+    kv_capacity: int
+    context_limit: int
+    model: str = ""
+    backend: str = ""
+
+
+class Question(NamedTuple):
+    """The problem that the next `Posed` poses."""
+
+    id: str
+    text: str = ""
+    truth: int | None = None
+    smoke_test: bool = False
+    repeat: int = 0  # which pass over the problem set, from 0
+
+
+class Step(NamedTuple):
+    """One input to the referee, with the progress of the attempts that were running."""
+
+    event: Event
+    progress: dict[str, Progress]
+
+
+class Fault(NamedTuple):
+    """Something that went wrong, whether or not it cost an attempt."""
+
+    at: float
+    kind: str
+    detail: str = ""
+    attempt: str = ""
+
+
+class Answered(NamedTuple):
+    at: float
+    answer: int
+    reason: str
+    started_s: float
+    seconds: float
+    attempts: tuple[Attempt, ...]
+    fault: str | None = None  # the policy's
+
+
+class Tick(NamedTuple):
+    """The run was alive at this time, so that a resumed run can count it."""
+
+    at: float
+
+
+Entry = Served | Question | Step | Fault | Answered | Tick
+
+_ENTRIES = {"served": Served, "problem": Question, "fault": Fault, "answer": Answered, "tick": Tick}
+_EVENTS = {"posed": Posed, "ended": Ended, "woke": Woke, "policy_failed": PolicyFailed, "resumed": Resumed}
+_DECISIONS = {"submit": Submit, "go_on": GoOn}
+_NAMES: dict[object, str] = {
+    record: name for table in (_ENTRIES, _EVENTS, _DECISIONS) for name, record in table.items()
+}
+
+
+def plain(value: Any) -> Any:
+    """Records as objects with named fields, so that a later release can add one."""
+    if hasattr(value, "_asdict"):
+        return {name: plain(item) for name, item in value._asdict().items()}
+    return [plain(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def encode(entry: Header | Entry) -> dict[str, Any]:
+    if isinstance(entry, Header):
+        return {"format": FORMAT, "version": VERSION, **plain(entry)}
+    if not isinstance(entry, Step):
+        return {"type": _NAMES[type(entry)], **plain(entry)}
+    record = entry.event.decision if isinstance(entry.event, Decided) else entry.event
+    return {"type": _NAMES[type(record)], "at": entry.event.at, **plain(record), "progress": entry.progress}
+
+
+def decode(stored: dict[str, Any]) -> Entry:
+    """Raises ValueError for a line that is not an entry."""
+    name = str(stored.get("type"))
+    if name in _ENTRIES:
+        entry: Entry = restore(_ENTRIES[name], stored)
+        return entry
+    if name in _EVENTS:
+        event = restore(_EVENTS[name], stored)
+    elif name in _DECISIONS:
+        event = Decided(restore(Tick, stored).at, restore(_DECISIONS[name], stored))
+    else:
+        raise ValueError(f"unknown type {name[:40]!r}")
+    return Step(event, _adapter(dict[str, Progress]).validate_python(stored.get("progress", {})))
+
+
+def restore(record: Any, stored: dict[str, Any]) -> Any:
+    return _adapter(record).validate_python({name: stored[name] for name in record._fields if name in stored})
+
+
+@cache
+def _adapter(record: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(record)

@@ -1,0 +1,165 @@
+"""Reads a journal into its problems. Nothing in it is run."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from olympace.errors import InputError, located
+from olympace.files import MEGABYTE, PathLike, check_readable
+from olympace.journal.entries import (
+    FORMAT,
+    JOURNAL_NAME,
+    VERSION,
+    Answered,
+    Entry,
+    Fault,
+    Header,
+    Question,
+    Served,
+    Step,
+    decode,
+    restore,
+)
+from olympace.journal.transcripts import Transcript, read_transcript
+from olympace.policy.protocol import Posed
+from olympace.policy.records import Attempt
+
+MAX_BYTES = 2048 * MEGABYTE
+
+
+@dataclass
+class ProblemRecord:
+    """One problem of a run. Until it is answered, `answer` is None and `attempts` is empty."""
+
+    index: int  # its place in the run, from 0
+    id: str
+    text: str = ""
+    truth: int | None = None
+    smoke_test: bool = False
+    repeat: int = 0
+    answer: int | None = None
+    reason: str = ""
+    started_s: float = 0.0
+    seconds: float = 0.0
+    attempts: tuple[Attempt, ...] = ()  # in finishing order, then those cancelled at the end
+    policy_fault: str | None = None
+    faults: list[Fault] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list, repr=False)
+
+    def settle(self, answered: Answered) -> None:
+        self.answer, self.reason, self.policy_fault = answered.answer, answered.reason, answered.fault
+        self.started_s, self.seconds, self.attempts = answered.started_s, answered.seconds, answered.attempts
+
+
+@dataclass
+class Journal:
+    folder: Path
+    header: Header
+    served: Served | None = None  # as it stood when the first problem was posed
+    problems: list[ProblemRecord] = field(default_factory=list)  # the answered ones
+    pending: ProblemRecord | None = None  # posed and not answered
+    faults: list[Fault] = field(default_factory=list)  # all of them, those of start-up too
+    clock_s: float = 0.0  # the last time at which the run is known to have been alive
+    _next: Question | None = field(default=None, repr=False)
+
+    def transcript(self, problem: int, attempt: str) -> Transcript | None:
+        """The transcript of an attempt at the problem with this `index`, or None if none was kept."""
+        return read_transcript(self.folder, problem, attempt)
+
+    def add(self, entry: Entry) -> None:
+        """Take in the next line. A live run keeps its own state this way, so that it is the one on disk."""
+        if isinstance(entry, Question):
+            self._next = entry
+            return
+        self.clock_s = max(self.clock_s, entry.event.at if isinstance(entry, Step) else entry.at)
+        if isinstance(entry, Step):
+            if isinstance(entry.event, Posed):
+                self._pose(entry.event.at)
+            self._open().steps.append(entry)
+        elif isinstance(entry, Answered):
+            self._open().settle(entry)
+            self.problems.append(self._open())
+            self.pending = None
+        elif isinstance(entry, Fault):
+            self.faults.append(entry)
+            if self.pending:
+                self.pending.faults.append(entry)
+        elif isinstance(entry, Served) and not self.problems and not self.pending:
+            self.served = entry
+
+    def _pose(self, at: float) -> None:
+        if self.pending or self._next is None or self.served is None:
+            raise ValueError("a problem is posed out of turn")
+        self.pending = ProblemRecord(len(self.problems), *self._next, started_s=at)
+        self._next = None
+
+    def _open(self) -> ProblemRecord:
+        if self.pending is None:
+            raise ValueError("no problem is open")
+        return self.pending
+
+
+def is_journal(path: PathLike) -> bool:
+    """Whether `path` is a run's folder, or a file that begins as a journal does."""
+    try:
+        with _file_of(path).open("rb") as file:
+            return f'"{FORMAT}"'.encode() in file.read(64)
+    except OSError:
+        return False
+
+
+def read_journal(path: PathLike) -> Journal:
+    """The journal in a run's folder, or in a file. A torn last line is left out."""
+    file = check_readable(_file_of(path), MAX_BYTES)
+    with located(file):
+        if not is_journal(file):
+            raise InputError(f'is not a journal: it does not begin with "format": "{FORMAT}"')
+        journal = None
+        for number, line in _whole_lines(file):
+            try:
+                stored = json.loads(line)
+                if not isinstance(stored, dict):
+                    raise ValueError("is not a JSON object")
+                if journal is None:
+                    journal = Journal(file.parent, _header(stored))
+                else:
+                    journal.add(decode(stored))
+            except ValidationError as error:
+                first = error.errors()[0]
+                place = ".".join(map(str, first["loc"]))
+                raise InputError(f"line {number}: {place}: {first['msg']}") from error
+            except (ValueError, RecursionError) as error:
+                raise InputError(f"line {number}: {error}") from error
+        if journal is None:
+            raise InputError("ends within its first line")
+    return journal
+
+
+def _file_of(path: PathLike) -> Path:
+    return Path(path) / JOURNAL_NAME if Path(path).is_dir() else Path(path)
+
+
+def _whole_lines(file: Path) -> Iterator[tuple[int, bytes]]:
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip() and (line.endswith(b"\n") or is_whole(line)):
+                yield number, line
+
+
+def is_whole(line: bytes) -> bool:
+    """Whether a last line lacks nothing but its line end, as after an editor has saved the file."""
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _header(stored: dict[str, Any]) -> Header:
+    if stored.get("version") != VERSION:
+        raise ValueError(f"has version {stored.get('version')!r:.20}; this Olympace reads version {VERSION}")
+    header: Header = restore(Header, stored)
+    return header

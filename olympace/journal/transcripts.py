@@ -1,0 +1,99 @@
+"""What was said in each attempt: one file an attempt, beside the journal."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from olympace.errors import InputError
+from olympace.files import MEGABYTE, PathLike, read_text, write_text
+
+FORMAT = "olympace-transcript"
+VERSION = 1
+MAX_BYTES = 256 * MEGABYTE
+
+_ATTEMPT_ID = re.compile(r"[a-z]\d+(\.[a-z]\d+)*")
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    code: str
+
+
+class Message(NamedTuple):
+    role: str  # system, user, assistant or tool
+    content: str = ""
+    reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""  # of a tool's reply
+
+    def as_chat(self) -> dict[str, Any]:
+        """The message in the form of OpenAI's chat API."""
+        chat: dict[str, Any] = {"role": self.role, "content": self.content}
+        if self.reasoning:
+            chat["reasoning"] = self.reasoning
+        if self.tool_calls:
+            chat["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": json.dumps({"code": call.code})},
+                }
+                for call in self.tool_calls
+            ]
+        if self.tool_call_id:
+            chat["tool_call_id"] = self.tool_call_id
+        return chat
+
+
+class Transcript(NamedTuple):
+    """A fork's transcript begins with its parent's."""
+
+    messages: tuple[Message, ...]
+    token_ids: tuple[int, ...] = ()  # the whole context as the model saw it; empty on the chat back end
+
+
+_TRANSCRIPT = TypeAdapter(Transcript)
+
+
+def write_transcript(folder: PathLike, problem: int, attempt: str, transcript: Transcript) -> None:
+    path = _path(folder, problem, attempt)
+    path.parent.mkdir(exist_ok=True)
+    stored = {
+        "format": FORMAT,
+        "version": VERSION,
+        "messages": [message.as_chat() for message in transcript.messages],
+        "token_ids": transcript.token_ids,
+    }
+    write_text(path, json.dumps(stored, separators=(",", ":")) + "\n")
+
+
+def read_transcript(folder: PathLike, problem: int, attempt: str) -> Transcript | None:
+    if not _ATTEMPT_ID.fullmatch(attempt) or not (path := _path(folder, problem, attempt)).is_file():
+        return None
+    text = read_text(path, MAX_BYTES)
+    try:
+        stored = json.loads(text)
+        if (stored["format"], stored["version"]) != (FORMAT, VERSION):
+            raise ValueError(f"this Olympace reads {FORMAT} version {VERSION}")
+        messages = [_fields(message) for message in stored["messages"]]
+        return _TRANSCRIPT.validate_python((messages, stored["token_ids"]))
+    except ValidationError as error:
+        raise InputError(f"{path}: is not a transcript: {error.errors()[0]['msg']}") from error
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path}: is not a transcript: {error!r:.200}") from error
+
+
+def _fields(chat: dict[str, Any]) -> dict[str, Any]:
+    calls = [
+        (call["id"], call["function"]["name"], json.loads(call["function"]["arguments"])["code"])
+        for call in chat.get("tool_calls", ())
+    ]
+    return {name: chat[name] for name in Message._fields if name in chat} | {"tool_calls": calls}
+
+
+def _path(folder: PathLike, problem: int, attempt: str) -> Path:
+    return Path(folder) / "transcripts" / f"{problem:04d}-{attempt}.json"

@@ -1,0 +1,97 @@
+import json
+
+import pytest
+
+from olympace import InputError
+from olympace.journal import Fault, Message, ToolCall, Transcript, read_journal
+from olympace.journal.entries import Answered, Question, Served, Step, Tick
+from olympace.journal.reader import is_journal
+from olympace.journal.transcripts import write_transcript
+from olympace.journal.writer import JournalWriter, new_header
+from olympace.policy.protocol import Decided, Ended, PolicyFailed, Posed, Resumed, Woke
+from olympace.policy.records import Attempt, Ending, GoOn, Role, Rules, Start, Submit
+
+ATTEMPT = Attempt("j0", Role.JUDGE, 7, 100, 4.0, 2, 1, 0.1 + 0.2, Ending.FORCED, 150, 1.0, ("s0",), "x")
+STEPS = [
+    Step(Posed(1.0), {}),
+    Step(Decided(1.0, GoOn((Start(Role.JUDGE, ("s0",), 1, 50, "x", True),), ("s1",), ("s2",), 9.5, 2)), {}),
+    Step(Woke(2.0), {"j0": (1, 2, 3, 4)}),
+    Step(Resumed(2.5), {}),
+    Step(PolicyFailed(2.6, "boom"), {}),
+    Step(Ended(5.0, "j0", Ending.FORCED, 7, 100, 150, 2, 1, 0.1 + 0.2), {}),
+    Step(Decided(5.0, Submit(7, "agreed")), {}),
+]
+TEXT = "Half a character \ud83d, a line\u2028break and é"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with JournalWriter(tmp_path, new_header("simulated", "vote", "abc", {"a": 1}, Rules(2, 720.0))) as writer:
+        for entry in [
+            Served(0.5, 1000, 500, "m"),
+            Question("007", TEXT, 7, True, 1),
+            *STEPS,
+            Fault(5.0, "stalled stream", "", "j0"),
+            Answered(5.0, 7, "agreed", 1.0, 4.0, (ATTEMPT,)),
+            Question("b"),
+            Step(Posed(6.0), {}),
+            Tick(16.0),
+        ]:
+            writer.write(entry)
+    return tmp_path
+
+
+def test_every_line_comes_back_as_it_was_written(folder):
+    journal = read_journal(folder)
+    (first,) = journal.problems
+    assert (journal.header.rules, journal.header.policy_recipe) == (Rules(2, 720.0), {"a": 1})
+    assert (first.id, first.text, first.truth, first.smoke_test, first.repeat) == ("007", TEXT, 7, True, 1)
+    assert (first.answer, first.reason, first.attempts) == (7, "agreed", (ATTEMPT,))
+    assert repr(first.steps) == repr(STEPS)
+    assert [fault.kind for fault in first.faults] == ["stalled stream"]
+    assert (journal.pending.id, journal.pending.answer, journal.clock_s) == ("b", None, 16.0)
+    assert is_journal(folder) and is_journal(folder / "journal.jsonl") and not is_journal(__file__)
+
+
+@pytest.mark.parametrize(("cut", "clock_s"), [(1, 16.0), (2, 6.0), (20, 6.0)])
+def test_a_torn_last_line_is_dropped_and_the_journal_goes_on(folder, cut, clock_s):
+    path = folder / "journal.jsonl"
+    path.write_bytes(path.read_bytes()[:-cut])
+    assert read_journal(folder).clock_s == clock_s
+    with JournalWriter(folder, None) as writer:
+        writer.write(Tick(30.0))
+    assert read_journal(folder).clock_s == 30.0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version":1', '"version":2', "line 1: has version 2"),
+        ('"type":"woke"', '"type":"slept"', "line 6: unknown type 'slept'"),
+        ('"type":"woke","at":2.0', '"type":"woke","at":"noon"', "line 6: at: "),
+        ('"type":"posed"', '"type":"woke"', "line 4: no problem is open"),
+        ('{"type":"woke"', "{type", "line 6: "),
+        ("olympace-journal", "other", "is not a journal"),
+    ],
+)
+def test_a_damaged_journal_is_refused_with_the_place(folder, old, new, message):
+    path = folder / "journal.jsonl"
+    path.write_text(path.read_text().replace(old, new, 1))
+    with pytest.raises(InputError, match=message):
+        read_journal(folder)
+
+
+def test_a_transcript_is_stored_as_chat_messages(folder):
+    call = ToolCall("call_0", "python", "print(1)")
+    messages = (
+        Message("user", TEXT),
+        Message("assistant", "", "hm", (call,)),
+        Message("tool", "1", tool_call_id="call_0"),
+    )
+    write_transcript(folder, 0, "s0.c1", Transcript(messages, (1, 2)))
+    journal = read_journal(folder)
+    assert journal.transcript(0, "s0.c1") == Transcript(messages, (1, 2))
+    assert journal.transcript(0, "s1") is None
+    assert journal.transcript(0, "../journal") is None
+    stored = json.loads((folder / "transcripts" / "0000-s0.c1.json").read_text())
+    assert stored["messages"][1]["tool_calls"][0]["function"]["arguments"] == '{"code": "print(1)"}'
