@@ -1,0 +1,128 @@
+"""One cell's value, however it was spelled. One that can't be read raises ValueError with the cause."""
+
+import math
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from olympace.policy.records import Ending, Role
+
+MAX_DIGITS = 18  # what a 64-bit integer always holds
+MAX_COUNT = 10**9
+
+_BLANKS = frozenset(
+    ["", "na", "<na>", "n/a", "#n/a", "nan", "nat", "none", "null", "nil", "\\n", "-", "--", "–", "—"]
+)
+_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:e[+-]?[0-9]{1,3})?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[,_'’\s][0-9]{3}){1,6}(?:\.[0-9]*)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:[.\s][0-9]{3}){1,6}),[0-9]+")
+_EITHER_COMMA = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+_CLOCK = re.compile(r"(?:([0-9]{1,4}):)?([0-9]{1,4}):([0-9]{2}(?:\.[0-9]+)?)")
+_UNITS = re.compile(r"(?:([\d.]+) ?h ?)?(?:([\d.]+) ?m(?:in)? ?)?(?:([\d.,]+) ?s(?:ecs?|econds?)?)?")
+_ENDINGS = {ending.value: ending.value for ending in Ending} | {
+    "length": Ending.CUT_OFF.value,
+    "max_tokens": Ending.CUT_OFF.value,
+    "canceled": Ending.CANCELLED.value,
+    "abort": Ending.CANCELLED.value,
+    "aborted": Ending.CANCELLED.value,
+    "error": Ending.FAILED.value,
+}
+
+
+def as_text(value: object) -> str:
+    """A typed cell of a workbook, a Parquet file or a JSON object, as a CSV file would spell it."""
+    if isinstance(value, float) and not math.isinf(value):
+        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    return "" if value is None else str(value)
+
+
+def is_blank(cell: str) -> bool:
+    return cell.strip().lower() in _BLANKS
+
+
+def _plain_number(cell: str, *, decimal_comma: bool = False) -> str:
+    text = cell[:100].strip().lower().replace("−", "-").removeprefix("'")
+    if _NUMBER.fullmatch(text):
+        return text
+    if _DECIMAL_COMMA.fullmatch(text) and (decimal_comma or not _GROUPED.fullmatch(text)):
+        return re.sub(r"[.\s]", "", text).replace(",", ".")
+    if _GROUPED.fullmatch(text):
+        return re.sub(r"[,_'’\s]", "", text)
+    raise ValueError("is not a number")
+
+
+def integer(cell: str) -> int | None:
+    if cell.isascii() and cell.isdigit() and len(cell) <= MAX_DIGITS:
+        return int(cell)
+    if is_blank(cell):
+        return None
+    number = Decimal(_plain_number(cell))
+    if number.adjusted() >= MAX_DIGITS:
+        raise ValueError(f"has more than {MAX_DIGITS} digits")
+    if number != int(number):
+        grouped = re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", cell.strip())
+        raise ValueError("is not a whole number" + ("; save it with no thousands mark" if grouped else ""))
+    return int(number)
+
+
+def count(cell: str) -> int | None:
+    number = integer(cell)
+    if number is not None and not 0 <= number <= MAX_COUNT:
+        raise ValueError(f"is not between 0 and {MAX_COUNT:,}")
+    return number
+
+
+def real(cell: str, *, decimal_comma: bool | None = True) -> float | None:
+    """A figure that is never negative. With `decimal_comma=None`, nothing says what the comma of 1,234 is."""
+    # The baseline notebook gives an attempt with no log-probabilities an infinite entropy.
+    if is_blank(cell) or cell.strip().lower() in ("inf", "infinity"):
+        return None
+    if decimal_comma is None and _EITHER_COMMA.fullmatch(cell.strip()):
+        raise ValueError("may have a decimal comma or a thousands mark; save it with a decimal point")
+    number = float(_plain_number(cell, decimal_comma=bool(decimal_comma)))
+    if not 0 <= number <= MAX_COUNT:
+        raise ValueError(f"is not between 0 and {MAX_COUNT:,}")
+    return number
+
+
+def duration(cell: str, *, decimal_comma: bool | None = False) -> float | None:
+    """Seconds, from `83.5`, `83.5s`, `1m 23s`, `1:23` or `0:01:23`."""
+    text = cell[:100].strip().lower()
+    parts = _CLOCK.fullmatch(text) or _UNITS.fullmatch(text)
+    if not text or not parts:
+        return real(cell, decimal_comma=decimal_comma)
+    hours, minutes, seconds = (real(part or "", decimal_comma=decimal_comma) or 0 for part in parts.groups())
+    return 3600 * hours + 60 * minutes + seconds
+
+
+def has_decimal_comma(cells: Iterable[str]) -> bool | None:
+    """What a comma means among these cells, if any of them settles it."""
+    for cell in cells:
+        if "," in cell and not _EITHER_COMMA.fullmatch(cell.strip()):
+            return cell.rfind(",") > cell.rfind(".")
+        if "." in cell:
+            return False
+    return None
+
+
+def flag(cell: str) -> bool:
+    word = cell.strip().lower()
+    if word in ("true", "yes", "y", "1", "1.0"):
+        return True
+    if word in ("false", "no", "n", "0", "0.0") or is_blank(word):
+        return False
+    raise ValueError("is neither true nor false")
+
+
+def ending(cell: str) -> str:
+    """Blank for any other word, such as `stop`: the answer then says how the attempt ended."""
+    return _ENDINGS.get(re.sub(r"[\s-]", "_", cell.strip().lower()), "")
+
+
+def role(cell: str) -> str:
+    word = re.sub(r"[\s-]", "_", cell.strip().lower())
+    if is_blank(cell) or word in ("assistant", "solver"):
+        return Role.SOLVE.value
+    if word not in list(Role):
+        raise ValueError(f"is not one of {', '.join(Role)}")
+    return word
