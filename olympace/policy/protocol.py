@@ -97,9 +97,13 @@ class Ask(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """Feed the next `Ended`, or `Woke` at `until`. An attempt that ends exactly then comes first."""
+    """Feed the next `Ended`, or `Woke` at `until`. An attempt that ends exactly then comes first.
+
+    Nothing but a fault is acted on before `endings` attempts have ended, so a simulator may skip ahead.
+    """
 
     until: float
+    endings: int = 1
 
 
 class Answer(NamedTuple):
@@ -110,4 +114,5 @@ class Answer(NamedTuple):
 
 
 # Each event is met by any number of Cancel, WrapUp and Launch, then exactly one Ask, Wait or Answer.
+# Between problems, any event but Posed is met by nothing.
 Command = Launch | Cancel | WrapUp | Ask | Wait | Answer

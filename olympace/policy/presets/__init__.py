@@ -1,0 +1,23 @@
+"""The presets by name."""
+
+from olympace.policy.presets.base import Preset
+from olympace.policy.presets.beyond_voting import Continuation, Judged
+from olympace.policy.presets.dynamic import Dynamic
+from olympace.policy.presets.sequential import Beta, Lead, Window
+from olympace.policy.presets.single_round import Aimo2, Banked, Baseline, PlainVote, Verified
+from olympace.policy.presets.staged import Staged
+
+PRESETS: dict[str, Preset] = {
+    "baseline": Baseline(),
+    "dynamic": Dynamic(),
+    "verified": Verified(),
+    "staged": Staged(),
+    "banked": Banked(),
+    "aimo2": Aimo2(),
+    "beta": Beta(),
+    "lead": Lead(),
+    "window": Window(),
+    "vote": PlainVote(),
+    "judged": Judged(),
+    "continuation": Continuation(),
+}
