@@ -20,7 +20,7 @@ Columns = Mapping[str, Sequence[str]]
 Row = tuple[int, Sequence[str]]  # the line on which it starts, and its cells
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 
 
 class Record(NamedTuple):

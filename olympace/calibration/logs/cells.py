@@ -9,6 +9,7 @@ from olympace.policy.records import Ending, Role
 
 MAX_DIGITS = 18  # what a 64-bit integer always holds
 MAX_COUNT = 10**9
+REUSED = "reused"  # the role of a solving attempt that a run took from another
 
 _BLANKS = frozenset(
     ["", "na", "<na>", "n/a", "#n/a", "nan", "nat", "none", "null", "nil", "\\n", "-", "--", "–", "—"]
@@ -123,6 +124,6 @@ def role(cell: str) -> str:
     word = re.sub(r"[\s-]", "_", cell.strip().lower())
     if is_blank(cell) or word in ("assistant", "solver"):
         return Role.SOLVE.value
-    if word not in list(Role):
+    if word not in [*Role, REUSED]:
         raise ValueError(f"is not one of {', '.join(Role)}")
     return word

@@ -76,9 +76,13 @@ def accepted_names(chosen: Mapping[str, str]) -> dict[str, list[str]]:
     for ours in chosen:
         if ours not in DTYPES:
             raise InputError(f"--column: {unknown_name('column', ours, DTYPES)}")
+        if ours in REQUIRED and not chosen[ours]:
+            raise InputError(f"--column: {ours} is needed, so it cannot be left unread")
     taken = {name_key(theirs) for theirs in chosen.values()}
     return {
-        ours: ([chosen[ours]] if ours in chosen else [])
+        ours: []
+        if chosen.get(ours) == ""
+        else ([chosen[ours]] if ours in chosen else [])
         + [name for name in _USUAL_NAMES.get(ours, ours).split() if name_key(name) not in taken]
         for ours in dict.fromkeys([*chosen, *_USUAL_NAMES, *DTYPES, VERSION_COLUMN])
     }

@@ -66,8 +66,9 @@ def _same_sittings(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     )
     telling = runs["lengths"] >= _MIN_DISTINCT_LENGTHS
     same = runs[np.where(telling, 2 * runs["rows"] > smaller, runs["alike"] & (runs["rows"] == smaller))]
-    best = same.sort_values("rows", ascending=False, kind="stable").drop_duplicates("run")
-    return pairs.merge(best[["run", "run_old"]])[[*SITTING, "run_old", "problem_old"]]
+    # A text log may hold several runs as one. The likest comes last.
+    pairs = same.sort_values("rows", kind="stable")[["run", "run_old"]].merge(pairs)
+    return pairs.drop_duplicates(SITTING, keep="last")[[*SITTING, "run_old", "problem_old"]]
 
 
 def _keys(table: pd.DataFrame) -> pd.MultiIndex:
@@ -81,8 +82,8 @@ def _fill_blanks(kept: pd.DataFrame, copies: pd.DataFrame) -> None:
     for name, dtype in DTYPES.items():
         if name not in key:
             blank = kept[name] == "" if dtype == TEXT else ~kept[name] if dtype == FLAG else kept[name].isna()
-            fill = blank & found[name].notna()
-            kept.loc[fill, name] = found.loc[fill, name].astype(dtype)
+            filled = kept[name].mask(blank & found[name].notna(), found[name])
+            kept[name] = filled.astype(kept[name].dtype)
 
 
 def _add(kept: pd.DataFrame, part: Part) -> pd.DataFrame:
@@ -90,9 +91,12 @@ def _add(kept: pd.DataFrame, part: Part) -> pd.DataFrame:
     pairs = _same_sittings(_sittings(table), _sittings(kept))
     same_runs = dict(zip(pairs["run"], pairs["run_old"], strict=True))
     names = _free_names(table, kept, same_runs, part.notes) | same_runs
-    twins = table[SITTING].merge(pairs, how="left")["problem_old"].set_axis(table.index)
-    copied = twins.notna()
-    table = table.assign(run=table["run"].map(names), problem=twins.where(copied, table["problem"]))
+    twins = table[SITTING].merge(pairs, how="left").set_axis(table.index)
+    copied = twins["run_old"].notna()
+    table = table.assign(
+        run=twins["run_old"].where(copied, table["run"].map(names)),
+        problem=twins["problem_old"].where(copied, table["problem"]),
+    )
     table = table.astype(DTYPES)
     _fill_blanks(kept, table[copied])
     rest = table[~copied]
@@ -132,8 +136,17 @@ def _free_names(
 
 def merge(parts: Sequence[Part]) -> pd.DataFrame:
     """Tables and journals go first: their ids and settings are given, not inferred."""
-    first, *others = sorted(parts, key=lambda part: part.printed)
-    kept = first.table
-    for part in others:
-        kept = _add(kept, part)
-    return kept
+    if len(parts) == 1:
+        return parts[0].table
+    tables: list[pd.DataFrame] = []
+    signatures: set[int] = set()
+    runs: set[str] = set()
+    for part in sorted(parts, key=lambda part: part.printed):
+        sittings = _sittings(part.table)
+        if signatures.isdisjoint(sittings["signature"]) and runs.isdisjoint(sittings["run"]):
+            tables.append(part.table)
+        else:
+            tables = [_add(pd.concat(tables, ignore_index=True), part)]
+        signatures.update(sittings["signature"])
+        runs.update(tables[-1]["run"].unique())
+    return pd.concat(tables, ignore_index=True)

@@ -11,7 +11,7 @@ from olympace.calibration.logs.columns import DTYPES, SITTING, accepted_names
 from olympace.calibration.logs.formats import read_file
 from olympace.calibration.logs.merging import fingerprints, merge
 from olympace.calibration.logs.tables import Part, counted
-from olympace.calibration.logs.truth import add_truth
+from olympace.calibration.logs.truth import add_truth, share_ids
 from olympace.delimited import name_key
 from olympace.errors import InputError
 from olympace.files import PathLike
@@ -32,19 +32,21 @@ def read_logs(
 ) -> Logs:
     """Read tables, notebooks, printed logs and journals into one attempt table.
 
-    `truth` is a CSV file of true answers. `columns` maps our name for a column to the files' own.
+    `truth` is a CSV file of true answers. `columns` maps our name for a column to the files' own, or
+    to "" to leave it unread.
     """
     paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
     if not paths:
         raise InputError("name at least one log")
     names = accepted_names(columns or {})
-    parts = [part for path in paths for part in _parts(path, read_file(path, names))]
+    parts = [part for path in paths for part in _parts(path, read_file(path, names, columns or {}))]
     used = {name for part in parts for name in part.used_names}
     for ours, theirs in (columns or {}).items():
-        if name_key(theirs) not in used:
+        if theirs and name_key(theirs) not in used:
             raise InputError(f"--column {ours}={theirs}: no log has a column named {theirs!r}")
     table = merge(parts)
     notes = [f"{part.place}: {note}" for part in parts for note in part.notes]
+    share_ids(table)
     table["family"] = table["family"].where(table["family"] != "", table["problem"])
     if truth is not None:
         notes += add_truth(table, truth)

@@ -63,7 +63,8 @@ def read_excel(file: Path, names: Columns) -> list[Part]:
 
 
 def _read_sheets(file: Path, sheets: list[Any], names: Columns) -> list[Part]:
-    parts, refusals = [], {}
+    parts: list[Part] = []
+    refusals = {}
     for sheet in sheets:
         place = f"{file}, sheet {sheet.title!r}"
         sheet.reset_dimensions()  # some writers state them wrongly

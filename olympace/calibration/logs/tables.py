@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 
@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from olympace.calibration.logs import cells
-from olympace.calibration.logs.columns import DTYPES, FLAG, INTEGER, SITTING, TABLE_VERSION, TEXT
+from olympace.calibration.logs.columns import DTYPES, FLAG, INTEGER, REQUIRED, SITTING, TABLE_VERSION, TEXT
 from olympace.calibration.logs.columns import VERSION_COLUMN as VERSION
 from olympace.delimited import Header, Row, name_key, unguard_formula
 from olympace.errors import InputError
 from olympace.policy.records import Ending, Role
 
 CHUNK_ROWS = 20_000  # only so many rows are held as text at once
+_NOT_INTEGERS = "answers that are not integers, taken as no answer"
 _DURATIONS = ("seconds", "budget", "elapsed", "started")
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -38,47 +39,61 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def table_part(place: str, kind: str, header: Header, rows: Iterable[Row], run: str) -> Part:
-    """`run` names the rows that name no run themselves."""
-    reader = _Reader(place, header)
+def column_notes(theirs: Mapping[str, str], unused: Iterable[str]) -> list[str]:
+    """`theirs` maps a file's name for a column to ours."""
+    renamed = [
+        f"{name[:40]!r} as {ours}" for name, ours in theirs.items() if name_key(name) != name_key(ours)
+    ]
+    others = [repr(name[:40]) for name in unused]
+    return [
+        f"{what} {', '.join(names[:20])}{', …' if names[20:] else ''}"
+        for what, names in (("read", renamed), ("skipped the columns", others))
+        if names
+    ]
+
+
+def table_part(
+    place: str, kind: str, header: Header, rows: Iterable[Row], run: str, *, printed: bool = False
+) -> Part:
+    """`run` names the rows that name no run themselves. Nobody can mend what was `printed`, so there a value
+    that can't be read is left blank."""
+    reader = _Reader(place, header, printed)
     rest = iter(rows)
     chunks = [reader.read(chunk) for chunk in iter(lambda: list(islice(rest, CHUNK_ROWS)), [])]
     table = pd.concat(chunks or [reader.read([])], ignore_index=True)
-    theirs = {ours: header.cells[index].strip() for ours, index in header.positions.items()}
-    notes = []
-    renamed = [f"{name!r} as {ours}" for ours, name in theirs.items() if name_key(name) != name_key(ours)]
-    if renamed:
-        notes.append(f"read {', '.join(renamed)}")
-    unused = [
-        repr(cell[:40]) for cell in header.cells if cell.strip() and cell.strip() not in theirs.values()
-    ]
-    if unused:
-        notes.append(f"skipped the columns {', '.join(unused[:20])}{', …' if unused[20:] else ''}")
+    theirs = {header.cells[index].strip(): ours for ours, index in header.positions.items()}
+    notes = column_notes(
+        theirs, [cell for cell in map(str.strip, header.cells) if cell and cell not in theirs]
+    )
     notes += [
-        f"{what}: {number:,}, the first on line {reader.first_lines[what]}"
+        f"{what}: {number:,}" + ("" if printed else f", the first on line {reader.first_lines[what]}")
         for what, number in reader.oddities.items()
     ]
     table = _complete(table, run)
-    _check_truths(table, place, theirs.get("truth", "truth"))
+    _check_truths(table, place, {ours: name for name, ours in theirs.items()}.get("truth", "truth"))
     table = _without_repeats(table.drop(columns="line"), notes)
-    return Part(place, kind, table, notes, {name_key(name) for name in theirs.values()})
+    return Part(place, kind, table, notes, {name_key(name) for name in theirs}, printed)
 
 
 def records_part(
-    place: str, kind: str, records: Sequence[tuple[int, Mapping[str, object]]], run: str
+    place: str,
+    kind: str,
+    records: Sequence[tuple[int, Mapping[str, object]]],
+    run: str,
+    *,
+    printed: bool = False,
 ) -> Part:
     """The same from (line, values by our own names)."""
     names = list(DTYPES)
     header = Header(0, names, {name: index for index, name in enumerate(names)})
     rows = ((line, [cells.as_text(values.get(name)) for name in names]) for line, values in records)
-    part = table_part(place, kind, header, rows, run)
-    part.used_names = set()
-    return part
+    return replace(table_part(place, kind, header, rows, run, printed=printed), used_names=set())
 
 
 class _Reader:
-    def __init__(self, place: str, header: Header) -> None:
+    def __init__(self, place: str, header: Header, lenient: bool) -> None:
         self.place = place
+        self.lenient = lenient
         self.header = header
         self.oddities: Counter[str] = Counter()
         self.first_lines: dict[str, int] = {}
@@ -98,11 +113,12 @@ class _Reader:
 
     def _is_attempt(self, line: int, row: Sequence[str]) -> bool:
         positions = self.header.positions
-        if row[0].strip().lower().rstrip(":") in _SUMMARY_WORDS:
+        problem = row[positions["problem"]].strip()
+        if (problem or row[0].strip()).lower().rstrip(":") in _SUMMARY_WORDS and VERSION not in positions:
             self._tally("skipped rows of totals", line)
         elif cells.is_blank(row[positions["tokens"]]):
             self._tally("skipped rows with no token count", line)
-        elif not row[positions["problem"]].strip():
+        elif not problem:
             raise InputError(f"{self.place}, line {line}: the problem is blank; name it on every row")
         else:
             return True
@@ -117,15 +133,20 @@ class _Reader:
             try:
                 values.append(parse(cell))
             except ValueError as error:
-                if name != "answer":
+                if name != "answer" and (name == "tokens" or not self.lenient):
                     theirs = self.header.cells[self.header.positions[name]].strip()
                     line = lines[np.argmax(codes == code)]
-                    raise InputError(f"{self.place}, line {line}: {theirs} {cell[:60]!r} {error}") from error
-                values.append(None)
+                    optional = name in DTYPES and name not in REQUIRED
+                    mend = f". To leave the column unread, give --column {name}=" if optional else ""
+                    raise InputError(
+                        f"{self.place}, line {line}: {theirs} {cell[:60]!r} {error}{mend}"
+                    ) from error
+                values.append(parse(""))
                 unread.append(code)
         if unread:
             odd = lines[np.isin(codes, unread)]
-            self._tally("answers that are not integers, taken as no answer", int(odd[0]), len(odd))
+            what = f"values of {name} that could not be read, left blank"
+            self._tally(_NOT_INTEGERS if name == "answer" else what, int(odd[0]), len(odd))
         return pd.Series(values, dtype=DTYPES.get(name, INTEGER)).take(codes).reset_index(drop=True)
 
     def _parser(self, name: str, spellings: Iterable[str]) -> Callable[[str], object]:

@@ -14,7 +14,7 @@ from olympace.errors import InputError
 from olympace.files import MEGABYTE, PathLike
 
 MAX_TRUTH_BYTES = 256 * MEGABYTE
-_MIN_PREFIX = 60  # of a statement that a notebook cut short
+_MIN_PREFIX = 40  # characters that must agree where only part of a statement does
 _COLUMNS = {
     "answer": ["truth", "ground_truth", "true_answer", "correct_answer", "answer", "expected", "gold"],
     "id": ["id", "problem_id", "question_id", "task_id", "pid", "qid"],
@@ -36,6 +36,16 @@ def text_key(statement: str) -> str:
 def id_from_text(statement: str) -> str:
     """The id of a problem whose log gives none. It is the same in every log."""
     return "text-" + hashlib.sha256(text_key(statement).encode(errors="replace")).hexdigest()[:8]
+
+
+def share_ids(table: pd.DataFrame) -> None:
+    """A problem named after its text takes the id that another log gives to the same text."""
+    stated = table.loc[table["statement"] != "", ["problem", "statement"]].drop_duplicates()
+    named = [(name, id_from_text(text)) for name, text in stated.itertuples(index=False, name=None)]
+    ids = {made: name for name, made in reversed(named) if name != made}
+    table["problem"] = (
+        table["problem"].map(ids).astype(object).where(table["problem"].isin(ids), table["problem"])
+    )
 
 
 def _id_key(name: str) -> str:
@@ -72,10 +82,12 @@ class _Truths:
     def find(self, problem: str, statement: str) -> _Known | None:
         """The text is believed before the id: two sets may both number their problems from 1."""
         text = text_key(statement or problem)
-        opening = text.rstrip(".…")
-        if opening != text and text.endswith(("...", "…")) and len(opening) >= _MIN_PREFIX:
-            whole = {key for key in self.by_opening.get(opening[:_MIN_PREFIX], []) if key.startswith(opening)}
-            text = whole.pop() if len(whole) == 1 else text
+        if text not in self.by_text:
+            # A notebook may cut a statement short, or print something straight after it.
+            text = text.rstrip(".…")
+            alike = self.by_opening.get(text[:_MIN_PREFIX], []) if len(text) >= _MIN_PREFIX else []
+            fits = {key for key in alike if key.startswith(text) or (statement and text.startswith(key))}
+            text = fits.pop() if len(fits) == 1 else ""
         return self.by_text.get(text) or self.by_id.get(_id_key(problem))
 
 

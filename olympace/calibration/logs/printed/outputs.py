@@ -1,0 +1,187 @@
+"""A notebook, its HTML export, a Kaggle log or plain text, as the lines and tables that each cell showed."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bs4 import BeautifulSoup, Tag
+from pydantic import BaseModel, ValidationError
+
+from olympace.errors import InputError
+
+_COLOURS = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_KAGGLE_PREFIX = re.compile(r"([0-9]{1,7}\.[0-9]{1,9})s[ \t]+[0-9]{1,9}(?:[ \t]|$)")
+_LOGGER_PREFIX = re.compile(
+    r"\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,:+Z]{0,16}\]?"
+    r"(?:[ |\-\[]{1,4}(?:INFO|DEBUG|WARNING)\]?(?: [|-]|:)?)? ?"
+)
+_KAGGLE_RECORD = re.compile(r'\{\s*"(?:stream_name|time|data)"\s*:')
+_CELL_CLASSES = {"jp-Cell", "cell"}
+_SOURCE_SELECTOR = ".jp-InputArea, .input, .text_cell, .highlight"
+
+
+class Line(NamedTuple):
+    text: str
+    at: float | None = None  # seconds, where the log stamps its lines
+
+
+class Grid(NamedTuple):
+    names: list[str]
+    rows: list[list[str]]
+
+
+Shown = Line | Grid
+
+
+@dataclass
+class Outputs:
+    kind: str
+    cells: list[list[Shown]] = field(default_factory=list)
+    code: str = ""  # only ever searched for two settings
+
+
+def _lines(text: str, at: float | None = None) -> Iterator[Line]:
+    for line in re.split(r"\r*\n|\r", _COLOURS.sub("", text).removesuffix("\n")):
+        prefix = _LOGGER_PREFIX.match(line)
+        yield Line(line[prefix.end() if prefix else 0 :].rstrip(), at)
+
+
+def _once(lines: list[Line]) -> list[Shown]:
+    """Kaggle's logs often have each line twice."""
+    return [next(same) for _, same in groupby(lines, key=lambda line: line.text)]
+
+
+def from_text(text: str) -> Outputs:
+    """Plain text, or a Kaggle log as its web page shows it, with a time and a number before each line."""
+    lines = list(_lines(text))
+    prefixes = [_KAGGLE_PREFIX.match(line.text) for line in lines]
+    if 4 * sum(map(bool, prefixes)) < sum(bool(line.text) for line in lines):
+        return Outputs("text log", [list(lines)])
+    stamped = [
+        Line(line.text[prefix.end() :], float(prefix[1])) if prefix else line
+        for line, prefix in zip(lines, prefixes, strict=True)
+    ]
+    return Outputs("Kaggle log", [_once(stamped)])
+
+
+def from_kaggle_json(text: str) -> Outputs:
+    """The log that Kaggle's client saves: an array of pieces of output, perhaps cut off at either end."""
+    lines: list[Line] = []
+    unfinished: dict[str, str] = {}
+    decoder = json.JSONDecoder()
+    starts = [match.start() for match in _KAGGLE_RECORD.finditer(text)]
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=False):
+        with suppress(ValueError, RecursionError):
+            piece = _Piece.model_validate(decoder.raw_decode(text[start:end])[0])
+            whole, newline, rest = (unfinished.get(piece.stream_name, "") + piece.data).rpartition("\n")
+            unfinished[piece.stream_name] = rest[-100_000:]
+            if newline:
+                lines += _lines(whole + newline, piece.time)
+    lines += [line for rest in unfinished.values() for line in _lines(rest)]
+    return Outputs("Kaggle log", [_once(lines)])
+
+
+class _Piece(BaseModel):
+    stream_name: str = "stdout"
+    time: float | None = None
+    data: str
+
+
+class _Output(BaseModel):
+    name: str = ""
+    text: str | list[str] = ""
+    data: dict[str, Any] = {}
+
+
+class _Cell(BaseModel):
+    cell_type: str = "code"
+    source: str | list[str] = ""
+    outputs: list[_Output] = []
+
+
+class _Notebook(BaseModel):
+    cells: list[_Cell]
+
+
+def _joined(text: object) -> str:
+    return "".join(map(str, text)) if isinstance(text, list) else str(text or "")
+
+
+def from_notebook(document: object, file: Path) -> Outputs:
+    try:
+        cells = [cell for cell in _Notebook.model_validate(document).cells if cell.cell_type == "code"]
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its top"
+        raise InputError(f"{file}: is not a notebook of format 4: {place}: {first['msg']}") from error
+    outputs = Outputs("notebook", code="\n".join(_joined(cell.source) for cell in cells))
+    for cell in cells:
+        shown: list[Shown] = []
+        # A stream may be stored in pieces that part in mid-line.
+        for stream, group in groupby(cell.outputs, key=lambda output: output.name):
+            if stream:
+                shown += _lines("".join(_joined(output.text) for output in group))
+            else:
+                shown += [item for output in group for item in _displayed(output.data)]
+        outputs.cells.append(shown)
+    return outputs
+
+
+def _displayed(data: dict[str, Any]) -> list[Shown]:
+    """HTML is preferred: the text of a wide table leaves columns out."""
+    markup = _joined(data.get("text/html"))
+    if "<table" in markup:
+        return [_grid(table) for table in BeautifulSoup(markup, "html.parser").find_all("table")]
+    return [*_lines(_joined(data.get("text/markdown") or data.get("text/plain"))), Line("")]
+
+
+def _grid(table: Tag) -> Grid:
+    head: list[list[str]] = []
+    body: list[list[str]] = []
+    for section in [table, *table.find_all(["thead", "tbody"], recursive=False)]:
+        for row in section.find_all("tr", recursive=False):
+            cells = [cell.get_text(" ", strip=True) for cell in row.find_all(["th", "td"], recursive=False)]
+            (head if section.name == "thead" else body).append(cells)
+    head = head or [body.pop(0) if body else []]
+    # pandas names the index on a second row.
+    names = [
+        next((row[index] for row in head if any(row[index : index + 1])), "") for index in range(len(head[0]))
+    ]
+    return Grid(names, [row for row in body if len(row) == len(names)])
+
+
+def from_html(text: str) -> Outputs:
+    page = BeautifulSoup(text, "html.parser")
+    outputs = Outputs("HTML export", [[]])
+    outputs.code = "\n".join(block.get_text() for block in page.select(".highlight"))
+    for source in page.select(_SOURCE_SELECTOR):
+        source.extract()
+    unfinished = ""
+    for tag in page.find_all(True):
+        if tag.name == "pre":
+            whole, newline, unfinished = (unfinished + tag.get_text()).rpartition("\n")
+            outputs.cells[-1] += _lines(whole + newline) if newline else []
+            if _is_stream(tag):
+                continue
+        elif tag.name != "table" and not _CELL_CLASSES.intersection(tag.get_attribute_list("class")):
+            continue
+        outputs.cells[-1] += [*_lines(unfinished), Line("")]
+        unfinished = ""
+        if tag.name == "table":
+            outputs.cells[-1].append(_grid(tag))
+        elif tag.name != "pre":
+            outputs.cells.append([])
+    outputs.cells[-1] += _lines(unfinished)
+    return outputs
+
+
+def _is_stream(block: Tag) -> bool:
+    """Printed text ends its lines itself; a displayed value ends with its block."""
+    return block.get_text().endswith("\n") or (
+        block.parent is not None and "output_stream" in block.parent.get_attribute_list("class")
+    )
