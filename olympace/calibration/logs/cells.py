@@ -15,6 +15,7 @@ _BLANKS = frozenset(
     ["", "na", "<na>", "n/a", "#n/a", "nan", "nat", "none", "null", "nil", "\\n", "-", "--", "–", "—"]
 )
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:e[+-]?[0-9]{1,3})?")
+_PLAIN_REAL = re.compile(r"[0-9]{1,9}(?:\.[0-9]{1,40})?")  # nearly every cell, so it is tried first
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[,_'’\s][0-9]{3}){1,6}(?:\.[0-9]*)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:[.\s][0-9]{3}){1,6}),[0-9]+")
 _EITHER_COMMA = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
@@ -75,6 +76,8 @@ def count(cell: str) -> int | None:
 
 def real(cell: str, *, decimal_comma: bool | None = True) -> float | None:
     """A figure that is never negative. With `decimal_comma=None`, nothing says what the comma of 1,234 is."""
+    if _PLAIN_REAL.fullmatch(cell):
+        return float(cell)
     # The baseline notebook gives an attempt with no log-probabilities an infinite entropy.
     if is_blank(cell) or cell.strip().lower() in ("inf", "infinity"):
         return None
@@ -88,6 +91,8 @@ def real(cell: str, *, decimal_comma: bool | None = True) -> float | None:
 
 def duration(cell: str, *, decimal_comma: bool | None = False) -> float | None:
     """Seconds, from `83.5`, `83.5s`, `1m 23s`, `1:23` or `0:01:23`."""
+    if _PLAIN_REAL.fullmatch(cell):
+        return float(cell)
     text = cell[:100].strip().lower()
     parts = _CLOCK.fullmatch(text) or _UNITS.fullmatch(text)
     if not text or not parts:

@@ -2,15 +2,19 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from olympace.calibration.logs.cells import REUSED
 from olympace.calibration.logs.tables import Part, counted, records_part
 from olympace.errors import InputError
 from olympace.journal import Journal, ProblemRecord, read_journal
-from olympace.policy.protocol import Decided
-from olympace.policy.records import GoOn, Role
+from olympace.policy.protocol import Launch
+from olympace.policy.records import Role
+from olympace.policy.referee import Referee
 
 LINE_VERSION = "1"
 _LINE = re.compile(r"OLYMPACE-ATTEMPT (\d{1,9}) (\{.*)")
@@ -66,7 +70,7 @@ def _rows(journal: Journal, problem: ProblemRecord) -> Iterator[dict[str, object
     header = journal.header
     started = sorted(problem.attempts, key=lambda attempt: (attempt.started_s, _natural(attempt.id)))
     numbers = {attempt.id: number for number, attempt in enumerate(started, 1)}
-    with_notes = _with_notes(problem)
+    with_notes = _with_notes(journal, problem)
     for attempt in problem.attempts:
         yield {
             "run": f"{header.kind}-{header.run[:8]}" + (f"-{problem.repeat + 1}" if problem.repeat else ""),
@@ -86,7 +90,7 @@ def _rows(journal: Journal, problem: ProblemRecord) -> Iterator[dict[str, object
             "parents": " ".join(str(numbers[parent]) for parent in attempt.parents if parent in numbers),
             "started": round(attempt.started_s, 3),
             "speculative": _is_speculative(header.policy_recipe),
-            "retrieval": attempt.id.partition(".")[0] in with_notes,
+            "retrieval": not with_notes.isdisjoint([attempt.id, attempt.id.partition(".")[0]]),
             "simulated": header.kind != "live",
             "statement": problem.text,
         }
@@ -97,13 +101,19 @@ def _natural(attempt_id: str) -> tuple[int, str]:
     return len(attempt_id), attempt_id
 
 
-def _with_notes(problem: ProblemRecord) -> set[str]:
-    """The ids of the solvers that were started with retrieved notes."""
-    decisions = [step.event.decision for step in problem.steps if isinstance(step.event, Decided)]
-    starts = [start for decision in decisions if isinstance(decision, GoOn) for start in decision.start]
-    solvers = [start for start in starts if start.role == Role.SOLVE]
-    return {f"s{ordinal}" for ordinal, start in enumerate(solvers) if start.notes}
+def _with_notes(journal: Journal, problem: ProblemRecord) -> set[str]:
+    """The attempts that were started with retrieved notes. Only the referee knows which id a start got."""
+    referee = Referee(journal.header.rules, 0, 0)
+    ids: set[str] = set()
+    for event, progress in problem.steps:
+        for command in referee.handle(event, defaultdict(lambda: (0, 0, 0, 0), progress).__getitem__):
+            if isinstance(command, Launch):
+                ids.update(order.id for order in command.orders if order.start.notes)
+    return ids
 
 
-def _is_speculative(recipe: Mapping[str, object]) -> bool:
+def _is_speculative(recipe: Mapping[str, Any]) -> bool:
+    """Read from the recipe as it is stored: making the policy from it could run the user's code."""
+    with suppress(LookupError, TypeError):
+        return bool(recipe["settings"]["serving"]["eagle3"])
     return False

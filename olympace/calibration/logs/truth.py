@@ -22,7 +22,7 @@ _COLUMNS = {
 }
 
 
-class _Known(NamedTuple):
+class Known(NamedTuple):
     line: int
     id: str
     answer: int
@@ -54,10 +54,10 @@ def _id_key(name: str) -> str:
     return number[1] if number else text_key(name)
 
 
-class _Truths:
+class Truths:
     def __init__(self, path: PathLike) -> None:
-        self.by_id: dict[str, _Known] = {}
-        self.by_text: dict[str, _Known] = {}
+        self.by_id: dict[str, Known] = {}
+        self.by_text: dict[str, Known] = {}
         self.by_opening: dict[str, list[str]] = {}
         self.unusable = 0
         for line, values in read_records(path, _COLUMNS, ["answer"], MAX_TRUTH_BYTES):
@@ -70,7 +70,7 @@ class _Truths:
             if answer is None:
                 self.unusable += 1
                 continue
-            known = _Known(line, values.get("id", ""), answer)
+            known = Known(line, values.get("id", ""), answer)
             text = text_key(values.get("text", ""))
             # A file with no id column may keep its ids under `problem`, as an attempt table does.
             name = _id_key(values.get("id", values.get("text", "")))
@@ -79,7 +79,7 @@ class _Truths:
                     raise InputError(f"{path}, line {line}: line {index[key].line} gives another answer")
             self.by_opening.setdefault(text[:_MIN_PREFIX], []).append(text)
 
-    def find(self, problem: str, statement: str) -> _Known | None:
+    def find(self, problem: str, statement: str) -> Known | None:
         """The text is believed before the id: two sets may both number their problems from 1."""
         text = text_key(statement or problem)
         if text not in self.by_text:
@@ -93,7 +93,7 @@ class _Truths:
 
 def add_truth(table: pd.DataFrame, path: PathLike) -> list[str]:
     """Set `truth` wherever the file knows it, and take its ids for problems that had none."""
-    truths = _Truths(path)
+    truths = Truths(path)
     codes = table.groupby(["problem", "statement"], sort=False).ngroup().to_numpy()
     problems = list(table[["problem", "statement"]].drop_duplicates().itertuples(index=False, name=None))
     found = [truths.find(*problem) for problem in problems]
