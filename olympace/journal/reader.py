@@ -25,10 +25,16 @@ from olympace.journal.entries import (
     restore,
 )
 from olympace.journal.transcripts import Transcript, read_transcript
-from olympace.policy.protocol import Posed
-from olympace.policy.records import Attempt
+from olympace.policy.protocol import Ended, Posed
+from olympace.policy.records import Attempt, Role
 
 MAX_BYTES = 2048 * MEGABYTE
+_ROLES = {"j": Role.JUDGE, "f": Role.FOLLOW_UP, "c": Role.CONTINUE, "m": Role.SUMMARISE}
+
+
+def role_of(attempt: str) -> Role:
+    """The role that an attempt's id names."""
+    return _ROLES.get(attempt.rpartition(".")[2][:1], Role.SOLVE)
 
 
 @dataclass
@@ -49,6 +55,16 @@ class ProblemRecord:
     policy_fault: str | None = None
     faults: list[Fault] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list, repr=False)
+
+    def ended(self) -> list[Attempt]:
+        """The attempts that have ended so far, without their times."""
+        endings = [step.event for step in self.steps if isinstance(step.event, Ended)]
+        return [
+            Attempt(
+                e.id, role_of(e.id), e.answer, e.tokens, 0.0, e.tool_calls, e.tool_errors, e.entropy, e.ending
+            )._replace(parents=(e.id.rpartition(".")[0],) if "." in e.id else ())
+            for e in endings
+        ]
 
     def settle(self, answered: Answered) -> None:
         self.answer, self.reason, self.policy_fault = answered.answer, answered.reason, answered.fault

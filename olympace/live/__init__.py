@@ -1,1 +1,24 @@
+"""Running a policy on a real model. All but `extract_answer` and `replay` needs the `live` extra."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from olympace.errors import needs_extra
+from olympace.live.answers import extract_answer
+
+if TYPE_CHECKING:
+    from olympace.journal.replaying import replay
+    from olympace.live.solver import Solver
+    from olympace.live.solving import solve
+
+__all__ = ["Solver", "extract_answer", "replay", "solve"]
+
+# Loaded on first use: kernels and the policy's process import this package too, and must start fast.
+_HOMES = {"Solver": "live.solver", "solve": "live.solving", "replay": "journal.replaying"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with needs_extra("live"):
+        return getattr(import_module(f"olympace.{_HOMES[name]}"), name)

@@ -22,6 +22,8 @@ class Serving:
     stream_interval: int = parameter(200, "vLLM's --stream-interval", 1, 10_000)
     async_scheduling: bool = parameter(True, "vLLM's --async-scheduling")
     prefix_caching: bool = parameter(True, "vLLM's --enable-prefix-caching")
+    backend: str = parameter("auto", "How to talk to the model", choices=("auto", "harmony", "chat"))
+    stall_timeout: float = parameter(90.0, "Seconds of silence before a request is sent again", 0.05, 1e6)
     vllm_flags: tuple[str, ...] = parameter((), "More arguments for vLLM, one a list item")
 
 

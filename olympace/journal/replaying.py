@@ -1,0 +1,83 @@
+"""Feeds a journal to its policy again, and compares every decision."""
+
+from typing import NamedTuple
+
+from olympace.errors import InputError, located
+from olympace.files import PathLike
+from olympace.journal.entries import Step
+from olympace.journal.reader import Journal, ProblemRecord, read_journal
+from olympace.policy import Policy, load_policy
+from olympace.policy.consult import consult
+from olympace.policy.loading import PolicyLike
+from olympace.policy.protocol import Answer, Ask, Command, Decided, PolicyFailed
+from olympace.policy.records import Decide, Decision, Submit
+from olympace.policy.referee import Referee
+
+
+class Mismatch(NamedTuple):
+    problem: str
+    at: float
+    recorded: str
+    replayed: str
+
+
+class Replay(NamedTuple):
+    decisions: int
+    mismatches: tuple[Mismatch, ...]
+    policy_faults: int  # where the policy failed in the run it is not asked again: it might never return
+
+
+def new_referee(journal: Journal) -> Referee:
+    assert journal.served is not None
+    return Referee(journal.header.rules, journal.served.kv_capacity, journal.served.context_limit)
+
+
+def feed(referee: Referee, step: Step) -> list[Command]:
+    return referee.handle(step.event, lambda id: step.progress.get(id, (0, 0, 0, 0)))
+
+
+def replay(run: PathLike | Journal, *, policy: PolicyLike | None = None) -> Replay:
+    """Check a run against the policy stored in its journal, or against `policy`.
+
+    A stored policy of the user's own is Python source, and replaying runs it.
+    """
+    journal = run if isinstance(run, Journal) else read_journal(run)
+    with located(journal.folder):
+        decide = (
+            Policy.from_recipe(journal.header.policy_recipe) if policy is None else load_policy(policy)
+        ).decide
+        problems = [problem for problem in (*journal.problems, journal.pending) if problem is not None]
+        mismatches: list[Mismatch] = []
+        if problems:
+            referee = new_referee(journal)
+            for problem in problems:
+                mismatches += _differences(referee, decide, problem)
+    events = [type(step.event) for problem in problems for step in problem.steps]
+    return Replay(events.count(Decided), tuple(mismatches), events.count(PolicyFailed))
+
+
+def _differences(referee: Referee, decide: Decide, problem: ProblemRecord) -> list[Mismatch]:
+    """The referee follows the recorded decisions, so one difference does not bring on others."""
+    found: list[Mismatch] = []
+    last: Command | None = None
+    for step in problem.steps:
+        event = step.event
+        if isinstance(event, Decided):
+            again = consult(decide, last.view, event.at) if isinstance(last, Ask) else None
+            if not (isinstance(again, Decided) and _same(again.decision, event.decision)):
+                replayed = "the policy is not asked here" if again is None else repr(again[1])
+                found.append(Mismatch(problem.id, event.at, repr(event.decision), replayed))
+        try:
+            last = next(reversed(feed(referee, step)), last)
+        except RuntimeError as error:
+            raise InputError(f"problem {problem.id!r:.60} cannot be replayed: {error}") from error
+    if problem.answer is not None:
+        recorded = Submit(problem.answer, problem.reason)
+        given = Submit(*last.problem[:2]) if isinstance(last, Answer) else None
+        if given != recorded:
+            found.append(Mismatch(problem.id, problem.steps[-1].event.at, repr(recorded), repr(given)))
+    return found
+
+
+def _same(one: Decision, other: Decision) -> bool:
+    return type(one) is type(other) and one == other

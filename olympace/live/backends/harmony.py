@@ -1,0 +1,45 @@
+"""The main back end: gpt-oss's token ids through /v1/completions."""
+
+from functools import lru_cache
+
+from olympace.journal import Message, Transcript
+from olympace.live.backends.dialogue import Backend, Dialogue, Opening
+from olympace.live.backends.harmony_dialogue import HarmonyDialogue
+from olympace.live.backends.vocabulary import clean, encode, encoding
+from olympace.policy.records import Rules
+
+
+class HarmonyBackend(Backend):
+    name = "harmony"
+    optional = ("min_p", "logprobs", "seed")
+
+    def __init__(self) -> None:
+        encoding()
+
+    def open(self, opening: Opening, rules: Rules) -> Dialogue:
+        system = _system_tokens(opening.instructions, opening.effort, opening.tool)
+        dialogue = HarmonyDialogue(rules, [Message("system", opening.instructions)], system)
+        dialogue.say(opening.request)
+        return dialogue
+
+    def fork(self, parent: Transcript, opening: Opening, rules: Rules) -> Dialogue:
+        if not parent.token_ids:
+            raise ValueError("the parent was made on the chat back end, and has no token ids")
+        dialogue = HarmonyDialogue(rules, parent.messages, parent.token_ids)
+        dialogue.say(opening.request)
+        return dialogue
+
+    def count(self, text: str) -> int:
+        return len(encode(text))
+
+
+@lru_cache(maxsize=64)
+def _system_tokens(instructions: str, effort: str, tool: str) -> tuple[int, ...]:
+    import openai_harmony as harmony  # type: ignore[import-untyped, unused-ignore]
+
+    content = harmony.SystemContent.new().with_model_identity(clean(instructions))
+    content = content.with_reasoning_effort(harmony.ReasoningEffort[effort.upper()])
+    if tool:
+        python = harmony.ToolNamespaceConfig(name="python", description=clean(tool), tools=[])
+        content = content.with_tools(python)
+    return tuple(encoding().render(harmony.Message.from_role_and_content(harmony.Role.SYSTEM, content)))

@@ -1,0 +1,28 @@
+"""What every attempt of a run works with, once start-up has succeeded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from olympace.live.backends.dialogue import Backend
+from olympace.live.client import Client
+from olympace.live.clock import Clock
+from olympace.live.kernels import KernelPool
+from olympace.policy.records import Rules
+from olympace.policy.settings import Settings
+
+NoteFault = Callable[[str, str], None]  # its kind and its detail
+
+
+@dataclass(frozen=True)
+class Workshop:
+    clock: Clock
+    client: Client
+    backend: Backend
+    model: str
+    features: frozenset[str]  # those of the back end's optional ones that are wanted and that work
+    context_limit: int
+    kv_capacity: int
+    rules: Rules
+    settings: Settings
+    pool: KernelPool | None = None
+    notes_for: Callable[[str], str] | None = None

@@ -1,0 +1,30 @@
+import pytest
+
+from olympace.live import Solver, attempt, client, replay
+from tests.live.driver.scripted import Scripted
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(attempt, "PAUSES_S", (0.0, 0.01, 0.01))
+    monkeypatch.setattr(client, "HEALTH_POLL_S", 0.02)
+    scripted = Scripted()
+    yield scripted
+    scripted.close()
+
+
+@pytest.fixture
+def ask(server, tmp_path):
+    """Put one problem to a new solver, and check that its journal replays."""
+
+    def run(policy="vote:attempts=1", *, python=False, text="A problem.", limit_s=60):
+        spec = f"{policy}{',' if '=' in policy else ':'}python={python}"
+        with Solver(spec, url=server.url, folder=tmp_path / "run", problems=1, limit_s=limit_s) as solver:
+            solver.ready()
+            record = solver.answer("p", text)
+        assert replay(tmp_path / "run").mismatches == ()
+        run.transcript = lambda attempt: solver.journal.transcript(0, attempt)
+        run.journal = solver.journal
+        return record
+
+    return run
