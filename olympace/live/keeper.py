@@ -40,7 +40,7 @@ class Kept:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, *arguments],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=output,
                 stderr=output,
                 env={**environment, **own, "OWNER_PID": str(os.getpid())},
@@ -56,10 +56,15 @@ class Kept:
         with suppress(OSError):
             self.lifeline.shutdown(socket.SHUT_RDWR)
         self.lifeline.close()
-        with suppress(subprocess.TimeoutExpired):
+        try:
             await asyncio.to_thread(self._process.wait, 10 * _GRACE_S)
+        except subprocess.TimeoutExpired:
+            self.kill_group()
+
+    def kill_group(self) -> None:
+        """For what is left when the keeper itself was killed. Call it at once, while the id is still ours."""
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)  # what is left if the keeper itself was killed
+            os.killpg(self._process.pid, signal.SIGKILL)
 
 
 class Owner:

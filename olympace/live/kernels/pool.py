@@ -42,7 +42,7 @@ class ToolResult(NamedTuple):
 
 
 class Kernel:
-    """One attempt's Python. It takes a process from the pool at its first call, and a new one if that dies."""
+    """One attempt's Python. Its first call takes a process from the pool, as does one after a death."""
 
     def __init__(self, pool: "KernelPool") -> None:
         self._pool = pool

@@ -55,7 +55,7 @@ def python_of(launcher: Sequence[str]) -> str | None:
     """The interpreter of the launcher's environment, where that can be told."""
     program = Path(launcher[0])
     if program.name == "vllm":
-        return shutil.which(program.with_name("python"))
+        return shutil.which(str(program.with_name("python")))
     return launcher[0] if _is_python(launcher[0]) else None
 
 

@@ -83,7 +83,7 @@ class VllmServer:
         self._log.close()
 
     async def ready(self) -> None:
-        """Wait until the server is healthy. Raises InputError, with the end of its log, if it never will be."""
+        """Wait until it is healthy. Raises InputError, with the end of its log, if it never will be."""
         while not (self._up and await self._health() == httpx.codes.OK):
             await asyncio.wait([self._supervisor], timeout=self._patience.poll_s)
             if self._supervisor.done():
@@ -154,6 +154,7 @@ class VllmServer:
                 self._note(f"Olympace: ending vLLM, whose /health gives {status or 'no answer'}")
                 return
             await asyncio.sleep(self._patience.poll_s * (8 if self._up else 1))
+        process.kill_group()
         self._note(f"Olympace: vLLM ended with exit status {process.exit_code}")
 
     def _note(self, line: str) -> None:

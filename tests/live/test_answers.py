@@ -1,0 +1,127 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from olympace.live import extract_answer
+from olympace.live.answers import MAX_BOX, BoxScanner
+
+ONE_INTEGER = {
+    "42": 42,
+    " 0 ": 0,
+    "007": 7,
+    "+5": 5,
+    "99999": 99999,
+    "42.": 42,
+    "{{42}}": 42,
+    r"\text{42}": 42,
+    r"\textbf{\text{ 42 }}": 42,
+    r"\mathbf{42}": 42,
+    r"\displaystyle 42": 42,
+    r"\boxed{42}": 42,
+    r"\,42\,": 42,
+    "$42$": 42,
+    r"45^\circ": 45,
+    "a+b=10": 10,
+    r"N = 2^{10} = \mathbf{1024}": 1024,
+    r"f(1,2)=7": 7,
+    r"\sum_{i=1}^{10} i = 55": 55,
+    r"\text{Answer} = 12": 12,
+    "9,500": 9500,
+    "9{,}500": 9500,
+    r"9\,500": 9500,
+    r"10,\!000": 10000,
+    "x = 12,345": 12345,
+}
+NOT_ONE_INTEGER = [
+    *("", ",", "...", "n", r"\text{answer}"),
+    *(r"\frac{1}{2}", r"\frac12", "1/2", "10^{3}", "10^3", r"2\sqrt{3}", "3.5", "5!", "1e3", r"50\%", "2n"),
+    *("1,2", "1, 234", "12,34", "1,2345", "0,123", ",500", "1 2", "(1,2)", "{1}{2}", r"\text{1}\text{2}"),
+    *("x=1, y=2", r"x=1 \text{ or } x=2", r"x \le 5", "x >= 5", "x != 5", r"x \not= 5", "10=x"),
+    *("-3", "100000", "1,000,000", "٤٢", "４２", "4²", "1_000", "9" * 5000),
+]
+
+
+def streamed(text, size):
+    scanner = BoxScanner()
+    found = [scanner.feed(text[at : at + size]) for at in range(0, len(text), size)]
+    return next((answer for answer in found if answer is not None), None)
+
+
+@pytest.mark.parametrize(("content", "answer"), ONE_INTEGER.items())
+def test_a_box_with_one_integer(content, answer):
+    text = f"So it is $\\boxed{{{content}}}$. Done."
+    assert extract_answer(text) == streamed(text, 1) == answer
+
+
+@pytest.mark.parametrize("content", NOT_ONE_INTEGER, ids=lambda content: content[:20])
+def test_anything_else_in_a_box_is_no_answer(content):
+    text = f"So it is $\\boxed{{{content}}}$. Done."
+    assert extract_answer(text) is None
+    assert streamed(text, 3) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        (r"\boxed{1}, no: \boxed{2}", 2),
+        (r"\boxed{2}. I was to put it in \boxed{}.", 2),
+        (r"\boxed{2}, and in general \boxed{n^2+1}", 2),
+        (r"\boxed{2}, no: \boxed{\frac{7}{2}}", None),
+        (r"\boxed{2}, no: \boxed{123456}", None),
+        ("The answer is 17.", None),
+        (r"\boxed {3}", 3),
+        (r"so $\boxed{12345", 12345),
+        ("so \\[ \\boxed{12 \\]\nwhich we wanted", 12),
+        (r"so \boxed{\frac{1}{2", None),
+        ("\\boxed{ opens it\nand so \\boxed{8}", 8),
+        ("```python\nprint('\\boxed{7}')\n```\n```output\n\\boxed{7}\n```", None),
+        ("\\boxed{3}\n```\n\\boxed{7}\n```\n", 3),
+        ("```py\nx = 1\n```\nSo \\boxed{4}", 4),
+        ("```latex\n\\boxed{5}\n```", 5),
+    ],
+)
+def test_which_box_is_the_answer(text, answer):
+    assert extract_answer(text) == answer
+
+
+def test_the_final_channel_wins_and_tools_never_count():
+    reasoning = r"<|channel|>analysis<|message|>maybe \boxed{1}<|end|>"
+    call = r"<|start|>assistant<|channel|>analysis to=python code<|message|>print('\boxed{2}')<|call|>"
+    output = r"<|start|>python to=assistant<|channel|>analysis<|message|>\boxed{3}<|end|>"
+    final = r"<|start|>assistant<|channel|>final<|message|>\boxed{4}<|end|>"
+    assert extract_answer(reasoning + call + output) == 1
+    assert extract_answer(call + output + final + "<|start|>assistant" + reasoning) == 4
+    assert extract_answer(r"<|start|>user<|message|>such as \boxed{42}<|end|>") is None
+
+
+def test_the_range_is_a_setting_and_nothing_is_reduced_into_it():
+    assert extract_answer(r"\boxed{-7}", min_answer=-10) == -7
+    assert extract_answer(r"\boxed{1,000,000}", max_answer=10**6) == 10**6
+    assert BoxScanner(0, 999).feed(r"\boxed{1234}") is None
+
+
+def test_a_stream_waits_for_the_closing_brace():
+    scanner = BoxScanner()
+    assert [scanner.feed(piece) for piece in ("\\bo", "xed{", "123", "45", "}", " and")] == [
+        *[None] * 4,
+        12345,
+        None,
+    ]
+
+
+def test_a_stream_holds_little_however_long_it_runs():
+    scanner = BoxScanner()
+    for piece in ["some words "] * 500 + ["\\boxed{"] + ["{ never closed "] * 500:
+        assert scanner.feed(piece) is None
+        assert len(scanner._boxes._pending) < MAX_BOX + 20
+    assert scanner.feed(r"\boxed{6}") == 6
+
+
+PIECES = ["\\boxed{", "}", "{", "1", "23", ",", "=", " ", "\n", "```", "python", "\\text{", "\\", "$", "x"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join), st.integers(1, 9))
+def test_how_a_stream_is_cut_makes_no_difference(text, size):
+    text += "\n```\n\\boxed{5} "
+    assert streamed(text, size) == BoxScanner().feed(text)
+    assert extract_answer(text) in (None, *range(100_000))
