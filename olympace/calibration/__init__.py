@@ -1,1 +1,24 @@
+"""From logs to an attempt table, to a fitted profile, to a check of that profile."""
 
+from olympace.calibration.calibrating import Calibration, calibrate
+from olympace.calibration.exporting import Exported, export
+from olympace.calibration.logs import Logs, read_logs, write_table
+from olympace.calibration.probing import Probe, probe
+from olympace.calibration.validating import Validation, validate
+from olympace.calibration.voting import VoteScores, score_votes
+
+__all__ = [
+    "Calibration",
+    "Exported",
+    "Logs",
+    "Probe",
+    "Validation",
+    "VoteScores",
+    "calibrate",
+    "export",
+    "probe",
+    "read_logs",
+    "score_votes",
+    "validate",
+    "write_table",
+]

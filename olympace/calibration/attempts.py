@@ -1,0 +1,126 @@
+"""From the attempt table to what the likelihoods read: who ended, who was cut off, and who is missing.
+
+A sitting is one problem in one run. An attempt that was launched but is not in the rows is put back as
+`hidden`: all attempts of a sitting decode in step, so it had run at least as long as the longest one shown.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from olympace.calibration.families import codes, find_families
+from olympace.errors import InputError
+from olympace.policy.records import Ending, Role
+
+UNIT_ATTEMPTS = 32  # a problem with more is dealt into parts, which share its weight
+NEAR_CONTEXT = 0.8  # logs leave out the prompt and the tool output, which fill the rest
+MAX_HIDDEN = 1024  # for one sitting
+_AT_DEADLINE = 0.98
+
+TOGETHER, IN_TURN, STAGGERED = "together", "one at a time", "staggered"
+_NUMBERS = ["truth", "answer", "tokens", "seconds", "entropy", "launched", "early_stop", "budget", "elapsed"]
+BY_ITSELF = [Ending.ANSWERED.value, Ending.NO_ANSWER.value, ""]
+_BROKEN = [Ending.FAILED.value, Ending.LOST.value]
+
+
+class Prepared(NamedTuple):
+    attempts: pd.DataFrame  # solving attempts, hidden ones included
+    sittings: pd.DataFrame  # indexed by the attempts' `sitting`
+    rows: pd.DataFrame  # every logged attempt, of any role
+    families: int
+    recognised: int  # problems found again under another id
+
+
+def prepare(table: pd.DataFrame, context: int) -> Prepared:
+    """`table` may have an `arm` column, 0 or 1, that tells two set-ups apart."""
+    rows = _numbered(table)
+    rows["family"], recognised = find_families(rows, rows["problem"].to_numpy())
+    solving = rows[(rows["role"] == Role.SOLVE.value) & (rows["tokens"] > 0)]
+    if solving.empty:
+        raise InputError("the logs hold no solving attempt with a token count above 0")
+    sittings = _sittings(solving, rows)
+    solving = solving.assign(ended=_ended(solving, sittings, context), hidden=False)
+    kept = ["sitting", "problem", "family", "arm", "labelled", "retrieval", "tokens", "ended", "hidden"]
+    longest = solving.drop_duplicates("sitting", keep="last")[kept]
+    hidden = longest.iloc[np.repeat(np.arange(len(longest)), sittings["hidden"])]
+    outcome = ["answer", "right", "calls", "errors", "entropy", "has_tool"]
+    attempts = pd.concat([solving[kept + outcome], hidden.assign(ended=False, hidden=True, has_tool=False)])
+    attempts = attempts.sort_values("sitting", kind="stable", ignore_index=True)
+    attempts.loc[~attempts["ended"], ["answer", "right"]] = np.nan
+    attempts["unit"] = _units(attempts)
+    traits = attempts.groupby("unit")[["labelled", "arm", "retrieval"]].transform("max").astype(int)
+    attempts["kind"] = traits @ np.array([1, 2, 4])
+    return Prepared(attempts, sittings, rows, int(rows["family"].max()) + 1, recognised)
+
+
+def _numbered(table: pd.DataFrame) -> pd.DataFrame:
+    """Plain floats and integer codes, in an order that does not depend on the files'."""
+    table = table.reset_index(drop=True)
+    rows = table[_NUMBERS].astype(float)
+    rows[["calls", "errors"]] = table[["python_calls", "python_errors"]].astype(float).to_numpy()
+    for name in ("attempt", "parents", "finish", "role", "started", "speculative", "retrieval"):
+        rows[name] = table[name]
+    rows["arm"] = table.get("arm", 0)
+    rows["run_name"], rows["id"] = table["run"], table["problem"]
+    rows["run"] = codes(rows, ["arm", "run_name"])
+    rows["family"] = pd.factorize(table["family"], sort=True)[0]
+    # Two runs may number different problems alike; their truths then tell them apart.
+    rows["problem"] = codes(rows, ["id", "truth"])
+    renumbered = rows["id"].eq(table["family"]) & rows.groupby("family")["truth"].transform("nunique").gt(1)
+    rows["family"] = codes(rows.assign(own=rows["problem"].where(renumbered)), ["family", "own"])
+    rows["sitting"] = codes(rows, ["problem", "run"])
+    rows["labelled"] = rows["truth"].notna()
+    rows["right"] = (rows["answer"] == rows["truth"]).astype(float)
+    rows["right"] = rows["right"].where(rows["labelled"] & rows["answer"].notna())
+    rows["has_tool"] = rows.groupby("run")["calls"].transform("max") > 0
+    return rows.sort_values(["sitting", "tokens", "answer"], kind="stable", ignore_index=True)
+
+
+def _sittings(solving: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    groups = solving.groupby("sitting")
+    settings = ["launched", "early_stop", "budget", "elapsed", "speculative"]
+    sittings = groups[["run", "run_name", "id", "problem", "family", "arm", "labelled", *settings]].first()
+    shown, slowest = groups.size(), groups["seconds"].max()
+    logged = (rows["role"] == Role.SOLVE.value).groupby(rows["sitting"]).sum().reindex(sittings.index)
+    sittings["hidden"] = (sittings["launched"] - logged).fillna(0).clip(lower=0).astype(int)
+    if len(crowded := sittings[sittings["hidden"] > MAX_HIDDEN]):
+        run, problem, launched = crowded.iloc[0][["run_name", "id", "launched"]]
+        raise InputError(
+            f"run {run!r}, problem {problem!r}: launched is {launched:,.0f}, which leaves more than "
+            f"{MAX_HIDDEN:,} attempts out of the rows"
+        )
+    votes = solving.groupby(["sitting", "answer"]).size().groupby("sitting").max()
+    sittings["votes"] = votes.reindex(sittings.index, fill_value=0)
+    agreed = sittings["votes"] >= sittings["early_stop"]
+    late = sittings["elapsed"] >= _AT_DEADLINE * sittings["budget"]
+    unexplained = (sittings["hidden"] > 0) & sittings["early_stop"].notna() & sittings["elapsed"].isna()
+    sittings["timed_out"] = ~agreed & (late | (unexplained & sittings["budget"].notna()))
+
+    timed = (groups["seconds"].count() == shown) & (shown > 1)
+    in_turn = timed & (groups["seconds"].sum() <= 1.05 * sittings["elapsed"])
+    in_turn &= slowest < 0.9 * sittings["elapsed"]
+    waves = groups["started"].max() - groups["started"].min() > 0.05 * sittings["elapsed"]
+    waves |= timed & (slowest < 0.8 * sittings["elapsed"] - 10) & ~sittings["timed_out"]
+    odd = (rows["role"] != Role.SOLVE.value) | rows["finish"].isin(_BROKEN)
+    mixed = odd.groupby(rows["sitting"]).any().reindex(sittings.index)
+    sittings["manner"] = np.select([mixed, in_turn, waves], [STAGGERED, IN_TURN, STAGGERED], TOGETHER)
+    # One at a time, a missing attempt was never begun, which says nothing of its length.
+    sittings.loc[in_turn, "hidden"] = 0
+    cancelled = (solving["finish"] == Ending.CANCELLED.value).groupby(solving["sitting"]).sum()
+    return sittings.assign(shown=shown, cancelled=cancelled, longest=groups["tokens"].max())
+
+
+def _ended(solving: pd.DataFrame, sittings: pd.DataFrame, context: int) -> pd.Series:
+    """Whether each attempt ended by itself. Most logs write a cut-off attempt as one with no answer."""
+    fits = solving.groupby("run")["tokens"].transform("max") <= context
+    full = fits & (solving["tokens"] >= NEAR_CONTEXT * context)
+    late = solving["sitting"].map(sittings["timed_out"]) & ~(solving["seconds"] < 0.9 * solving["budget"])
+    return solving["finish"].isin(BY_ITSELF) & ~(solving["answer"].isna() & (full | late))
+
+
+def _units(attempts: pd.DataFrame) -> np.ndarray:
+    shuffled = attempts[["problem", "arm"]].sample(frac=1, random_state=0)
+    place = shuffled.groupby(["problem", "arm"]).cumcount().sort_index()
+    parts = place.groupby(attempts["problem"]).transform("max") // UNIT_ATTEMPTS + 1
+    return codes(attempts[["problem"]].assign(part=place % parts), ["problem", "part"])

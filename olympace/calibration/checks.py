@@ -1,0 +1,103 @@
+"""A few figures of the logs, beside the range that the profile gives logs of the same size and design."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from olympace.calibration.attempts import IN_TURN, Prepared
+from olympace.calibration.replicas import draw_logs
+from olympace.simulator.parameters import Parameters
+
+REPLICAS = 200
+MAX_SITTINGS = 400  # larger logs are sampled
+MAX_LAUNCHED = 32
+TAIL = 0.01  # each way; with eight figures, a narrower band would fault most true profiles
+FITS, TOO_HIGH, TOO_LOW = "fits", "too high", "too low"
+
+FIGURES = {
+    "length": "Typical tokens",
+    "between": "SD of log tokens between problems",
+    "within": "SD of log tokens within a problem",
+    "agreement": "Chance that two answers agree",
+    "early_stop": "Early-stop rate",
+    "accuracy": "Accuracy of answers",
+    "no_answer": "Share ending with no answer",
+    "calls": "Tool calls per 1,000 tokens",
+}
+
+
+class Checks(NamedTuple):
+    table: pd.DataFrame
+    sittings: pd.DataFrame  # the figures of each sitting, with its `weight`; `replica` 0 is the logs
+
+
+def run_checks(logs: Prepared, parameters: Parameters, context: int, seed: int) -> Checks:
+    sittings = logs.sittings
+    stopped_at = sittings["votes"].where(sittings["hidden"] + sittings["cancelled"] > 0)
+    usual_stop = stopped_at.where(stopped_at > 1).groupby(sittings["run"]).transform("median").round()
+    design = sittings.assign(
+        launched=(sittings["shown"] + sittings["hidden"]).clip(upper=MAX_LAUNCHED),
+        early_stop=sittings["early_stop"].fillna(usual_stop).where(sittings["manner"] != IN_TURN),
+        budget=sittings["budget"].where(sittings["manner"] != IN_TURN),
+        context=np.where(sittings.groupby("run")["longest"].transform("max") <= context, context, np.nan),
+    )
+    design = design.sample(min(len(design), MAX_SITTINGS), random_state=0).sort_index()
+    weight = 1 / design.groupby("problem")["run"].transform("size")
+    weight /= design.groupby("family")["problem"].transform("nunique")
+    observed = _by_sitting(logs.attempts[logs.attempts["sitting"].isin(design.index)], design["early_stop"])
+    observed = observed.reindex(design.index)
+
+    # Kindred problems are drawn as one, since they are not independent evidence.
+    family, kinds = pd.factorize(design["family"])
+    copies = design[["launched", "speculative", "early_stop", "budget", "context"]].assign(problem=family)
+    copies = pd.concat([copies] * REPLICAS, ignore_index=True)
+    replica = np.repeat(np.arange(REPLICAS), len(design))
+    copies["problem"] += replica * len(kinds)
+    drawn = _by_sitting(draw_logs(copies, parameters, seed), copies["early_stop"]).reindex(copies.index)
+    drawn = drawn.where(np.tile(observed.notna(), (REPLICAS, 1)))
+
+    every = pd.concat([observed, drawn], ignore_index=True).assign(
+        replica=np.repeat(np.arange(REPLICAS + 1), len(design)), weight=np.tile(weight, REPLICAS + 1)
+    )
+    figures = _by_replica(every)
+    table = pd.DataFrame(
+        {
+            "logs": figures.loc[0],
+            "profile": figures.loc[1:].median(),
+            "low": figures.loc[1:].quantile(TAIL),
+            "high": figures.loc[1:].quantile(1 - TAIL),
+        }
+    ).dropna()
+    outside = [table["logs"] < table["low"] - 1e-9, table["logs"] > table["high"] + 1e-9]
+    table["verdict"] = np.select(outside, [TOO_HIGH, TOO_LOW], FITS)
+    table.insert(0, "figure", table.index.map(FIGURES))
+    return Checks(table.rename_axis("name").reset_index(), every)
+
+
+def _by_sitting(attempts: pd.DataFrame, early_stop: pd.Series) -> pd.DataFrame:
+    ended = attempts[attempts["ended"]]
+    ended = ended.assign(length=np.log(ended["tokens"]), blank=ended["answer"].isna())
+    groups, votes = ended.groupby("sitting"), ended.groupby(["sitting", "answer"]).size()
+    answers, leader = votes.groupby("sitting").sum(), votes.groupby("sitting").max()
+    leader = leader.reindex(early_stop.index, fill_value=0)
+    return pd.DataFrame(
+        {
+            "length": groups["length"].mean(),
+            "within": groups["length"].var(),
+            "agreement": (votes * (votes - 1)).groupby("sitting").sum() / (answers * (answers - 1)),
+            "early_stop": (leader >= early_stop).astype(float).where(early_stop.notna()),
+            "accuracy": groups["right"].mean(),
+            "no_answer": groups["blank"].mean(),
+            "calls": 1000 * groups["calls"].mean() / groups["tokens"].mean(),
+        }
+    )
+
+
+def _by_replica(sittings: pd.DataFrame) -> pd.DataFrame:
+    values = sittings.drop(columns=["replica", "weight"]).assign(square=sittings["length"] ** 2)
+    weights = values.notna().mul(sittings["weight"], axis=0)
+    means = (values * weights).groupby(sittings["replica"]).sum() / weights.groupby(sittings["replica"]).sum()
+    between = np.sqrt((means["square"] - means["length"] ** 2).clip(lower=0))
+    means = means.assign(length=np.exp(means["length"]), within=np.sqrt(means["within"]), between=between)
+    return means[list(FIGURES)]

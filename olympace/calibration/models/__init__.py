@@ -1,0 +1,1 @@
+"""One likelihood for each group of parameters."""

@@ -1,0 +1,198 @@
+"""Accuracy and length together, from attempts of which some were cut off.
+
+A problem has two hidden numbers: its difficulty z and its mean log tokens. An attempt that ended gives
+the density of its length and the chance of its outcome; one that was cut off gives the chance of running
+longer than it did. Early stops and deadlines look only at what is in the log, so the rule that did the
+cutting drops out. z is integrated on a grid, and the mean length by Gauss-Hermite nodes round its mode.
+The gradient is the posterior mean of the gradient with both numbers known.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import expit, log_expit, log_ndtr
+
+from olympace.calibration.families import codes
+from olympace.calibration.scales import Floats, Ints
+
+NAMES = (
+    "accuracy",
+    "accuracy_sd",
+    "tokens",
+    "tokens_sd_between",
+    "tokens_difficulty",
+    "tokens_sd_within",
+    "tokens_signal",
+)
+SHIFTS = ("accuracy_shift", "tokens_shift")  # a second set-up's lead, in log-odds and in log tokens
+
+Z = np.linspace(-4.4, 4.4, 45)
+LOG_Z_WEIGHTS = -(Z**2) / 2 - np.log(np.exp(-(Z**2) / 2).sum())
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+_CUT_STEP = 0.01  # cuts this close in log tokens are counted together
+
+
+class _Ended(NamedTuple):
+    """Each cell's attempts with one outcome."""
+
+    count: Floats
+    mean: Floats
+    squares: Floats
+
+
+class _Terms(NamedTuple):
+    """For each cell, z and node: the log-likelihood, its bend in the mean, and its slopes."""
+
+    value: Floats
+    bend: Floats
+    mean: Floats
+    sd: Floats
+    signal: Floats
+    odds: Floats
+
+
+def _column(values: object) -> Floats:
+    return np.asarray(values, dtype=float)[:, None, None]
+
+
+def _summed(matrix: csr_array, values: Floats) -> Floats:
+    rows, shape = matrix.shape[0], values.shape[1:]
+    return np.asarray(matrix @ values.reshape(-1, shape[0] * shape[1])).reshape(rows, *shape)
+
+
+def _adder(target: Ints, size: int) -> csr_array:
+    return csr_array((np.ones(len(target)), (target, np.arange(len(target)))), shape=(size, len(target)))
+
+
+class LengthLikelihood:
+    """A cell is one unit's attempts under one set-up (`arm` 0 or 1)."""
+
+    def __init__(self, rows: pd.DataFrame, answer_spread: float) -> None:
+        rows = rows.assign(cell=codes(rows, ["unit", "arm"]), length=np.log(rows["tokens"]))
+        cells = rows.groupby("cell")[["unit", "arm", "labelled"]].first()
+        self.spread = answer_spread**2
+        self.unit = cells["unit"].to_numpy()
+        self.arm, self.labelled = _column(cells["arm"]), _column(cells["labelled"])
+        self.to_units = _adder(self.unit, int(self.unit.max()) + 1)
+        self.guess = _column(rows.groupby("unit")["length"].mean())
+
+        def ended(chosen: pd.Series) -> _Ended:
+            lengths = rows[rows["ended"] & chosen].groupby("cell")["length"]
+            parts = lengths.size(), lengths.mean(), lengths.var(ddof=0) * lengths.size()
+            return _Ended(*(_column(part.reindex(cells.index, fill_value=0)) for part in parts))
+
+        self.right, self.wrong = ended(rows["right"] == 1), ended(rows["right"] == 0)
+        self.unscored = ended(rows["right"].isna())
+        cut = rows[~rows["ended"]]
+        cuts = cut.groupby(["cell", cut["length"] // _CUT_STEP])["length"].agg(["size", "mean"])
+        self.cut_cell = cuts.index.get_level_values(0).to_numpy(dtype=np.int64)
+        self.cut_count, self.cut_at = _column(cuts["size"]), _column(cuts["mean"])
+        self.to_cells = _adder(self.cut_cell, len(cells))
+
+    def __call__(self, point: Floats) -> tuple[Floats, Floats]:
+        return self._integrated(point)[:2]
+
+    def problems(self, point: Floats) -> tuple[Floats, Floats]:
+        """Given its attempts, each unit's expected chance of a right answer, and its mean log tokens."""
+        return self._integrated(point)[2:]
+
+    def _integrated(self, point: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        accuracy, log_slope, tokens, log_between, link, log_within, signal = point[: len(NAMES)]
+        odds_shift, length_shift = point[len(NAMES) :] if len(point) > len(NAMES) else (0.0, 0.0)
+        slope, between, rho, within = (
+            np.exp(log_slope),
+            np.exp(log_between),
+            np.tanh(link),
+            np.exp(log_within),
+        )
+        z = Z[None, :, None]
+        odds = accuracy - slope * z + odds_shift * self.arm
+        expected, variance = tokens + between * rho * z, between**2 * (1 - rho**2)
+
+        def terms(mean: Floats) -> _Terms:
+            return self._terms(mean[self.unit] + length_shift * self.arm, odds, within, signal)
+
+        mode = self.guess + 0 * z
+        for _ in range(2):
+            near = terms(mode)
+            sharpness = _summed(self.to_units, near.bend) + 1 / variance
+            mode = mode + (_summed(self.to_units, near.mean) - (mode - expected) / variance) / sharpness
+        mean = mode + _NODES / np.sqrt(sharpness)
+        at, gap = terms(mean), mean - expected
+        log_joint = (
+            _summed(self.to_units, at.value)
+            - (gap**2 / variance + np.log(variance * sharpness)) / 2
+            + (LOG_Z_WEIGHTS[:, None] + np.log(_NODE_WEIGHTS) + _NODES**2 / 2)
+        )
+        peak = log_joint.max(axis=(1, 2), keepdims=True)
+        joint = np.exp(log_joint - peak)
+        total = joint.sum(axis=(1, 2), keepdims=True)
+        posterior = joint / total
+        by_cell = posterior[self.unit]
+
+        def of_unit(values: Floats) -> Floats:
+            return np.asarray((posterior * values).sum(axis=(1, 2)))
+
+        def of_cells(values: Floats) -> Floats:
+            return np.asarray(self.to_units @ (by_cell * values).sum(axis=(1, 2)))
+
+        pull, excess = gap / variance, gap**2 / variance - 1
+        scores = [
+            of_cells(at.odds),
+            of_cells(at.odds * (-slope * z)),
+            of_unit(pull),
+            of_unit(excess + pull * (between * rho * z)),
+            of_unit(pull * (between * (1 - rho**2) * z) - rho * excess),
+            of_cells(at.sd),
+            of_cells(at.signal),
+        ]
+        if len(point) > len(NAMES):
+            scores += [of_cells(at.odds * self.arm), of_cells(at.mean * self.arm)]
+        chance = of_unit(expit(accuracy - slope * z))
+        return (peak + np.log(total)).ravel(), np.column_stack(scores), chance, of_unit(mean)
+
+    def _terms(self, mean: Floats, odds: Floats, sd: float, signal: float) -> _Terms:
+        p = expit(odds)
+        both = p * (1 - p)
+        value, bend, by_mean, by_sd, by_signal, by_odds = (np.zeros_like(mean) for _ in _Terms._fields)
+        value += self.right.count * log_expit(odds) + self.wrong.count * log_expit(-odds)
+        by_odds += self.right.count * (1 - p) - self.wrong.count * p
+        for ended, lead, scored, variance in (
+            (self.right, 1 - p, True, sd**2),
+            (self.wrong, -p, True, sd**2 * (1 + self.spread)),
+            (self.unscored, 0 * p, False, sd**2),
+        ):
+            offset = sd * signal * lead
+            gap = (ended.mean - offset) - mean
+            pull = gap * (ended.count / variance)
+            misfit = ended.squares / variance + pull * gap
+            value -= (misfit + ended.count * np.log(variance)) / 2
+            bend += ended.count / variance
+            by_mean += pull
+            by_sd += misfit - ended.count
+            if scored:
+                by_sd += offset * pull
+                by_signal += (sd * lead) * pull
+                by_odds -= (sd * signal * both) * pull
+
+        # A cut-off attempt might have been right or wrong: one normal, with the variance of that mixture.
+        p, both, labelled = p[self.cut_cell], both[self.cut_cell], self.labelled[self.cut_cell]
+        widening = 1 + labelled * ((1 - p) * self.spread + both * signal**2)
+        cut_sd = sd * np.sqrt(widening)
+        ahead = (mean[self.cut_cell] - self.cut_at) / cut_sd
+        log_longer = log_ndtr(ahead)
+        hazard = np.exp(-(ahead**2) / 2 - log_longer) / np.sqrt(2 * np.pi)
+        wider = -self.cut_count * hazard * ahead
+        by_mixture = wider * (labelled * both / widening)
+        for total, part in (
+            (value, self.cut_count * log_longer),
+            (bend, np.clip(hazard * (hazard + ahead), 0, 1) * (self.cut_count / cut_sd**2)),
+            (by_mean, hazard * (self.cut_count / cut_sd)),
+            (by_sd, wider),
+            (by_signal, by_mixture * signal),
+            (by_odds, by_mixture * (((1 - 2 * p) * signal**2 - self.spread) / 2)),
+        ):
+            total += _summed(self.to_cells, part)
+        return _Terms(value, bend, by_mean, by_sd, by_signal, by_odds)

@@ -1,0 +1,126 @@
+"""Forced boxes, follow-ups, continuations, summaries, judges and retrieval, from logs that record roles.
+
+Several are stated as a share of what a solving attempt would do at the same problem. That comes from the
+fitted model and the problem's own solving attempts.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr, logsumexp, ndtri
+
+from olympace.calibration.attempts import BY_ITSELF
+from olympace.calibration.estimate import Estimate, Resampling, Scored, differentiated, estimate
+from olympace.calibration.fit import fit_length, without_notes
+from olympace.calibration.models import length
+from olympace.calibration.models.simple import fit_chance, fit_size
+from olympace.calibration.scales import Floats, to_scale
+from olympace.policy.records import Ending, Role
+
+_JUDGES = ("judge_accuracy", "judge_unaided", "judge_correlation")
+
+
+def fit_roles(
+    rows: pd.DataFrame, attempts: pd.DataFrame, known: Mapping[str, float], resampling: Resampling
+) -> dict[str, Estimate]:
+    """`rows` are the logged attempts of every role, and `attempts` the solving ones with their cuts."""
+    found = _fit_retrieval(attempts, known, resampling)
+    special = rows["role"].isin(set(Role) - {Role.SOLVE}) | (rows["finish"] == Ending.FORCED.value)
+    if not special.any():
+        return found
+    rows = rows[rows["problem"].isin(rows.loc[special, "problem"])]
+    rows = rows.join(_solvers(without_notes(attempts), rows["problem"], known), on="problem")
+    ended = rows["finish"].isin(BY_ITSELF)
+    retold = rows["right"].where(rows["role"] != Role.SUMMARISE.value, _best_parent(rows, rows["right"]))
+    rows = rows.assign(unit=rows["sitting"], ended=ended, parent_right=_best_parent(rows, retold))
+    of = {role: rows[rows["role"] == role.value] for role in Role}
+    # What follows a parent that was cut short mostly shows how far that parent had got.
+    whole_parent = _best_parent(rows, ended.astype(float)) == 1
+    of |= {role: of[role][whole_parent[of[role].index]] for role in (Role.FOLLOW_UP, Role.CONTINUE)}
+    for name, role, relative in (
+        ("follow_up_tokens", Role.FOLLOW_UP, False),
+        ("summary_tokens", Role.SUMMARISE, False),
+        ("continuation_length", Role.CONTINUE, True),
+        ("judge_length", Role.JUDGE, True),
+    ):
+        sizes = of[role]["tokens"] / (np.exp(of[role]["length"]) if relative else 1)
+        found |= fit_size(name, of[role], known, resampling, sizes=sizes)
+
+    solvers, follow_ups = (of[role][of[role]["labelled"]] for role in (Role.SOLVE, Role.FOLLOW_UP))
+    forced = solvers[solvers["finish"] == Ending.FORCED.value]
+    done = _share_done(forced, known["tokens_sd_within"])
+    follow_ups = follow_ups[follow_ups["ended"] | follow_ups["finish"].isin([Ending.FORCED, Ending.CUT_OFF])]
+    forks = of[Role.CONTINUE][of[Role.CONTINUE]["ended"] & of[Role.CONTINUE]["right"].notna()]
+    for name, tried, hit, factor in (
+        ("forced_accuracy", forced, 1, forced["chance"] * done),
+        ("follow_up_accuracy", follow_ups, 1, follow_ups["chance"]),
+        ("continuation_corrects", forks[forks["parent_right"] == 0], 1, 1.0),
+        ("continuation_spoils", forks[forks["parent_right"] == 1], 0, 1.0),
+    ):
+        found |= fit_chance(name, tried, known, resampling, hits=tried["right"] == hit, factor=factor)
+
+    judges = of[Role.JUDGE][of[Role.JUDGE]["ended"] & of[Role.JUDGE]["right"].notna()]
+    judges = judges[(judges["parent_right"] == 1) | judges["chance"].notna()]
+    judges = judges.assign(kind=judges["parent_right"] == 1)
+    return found | estimate(_JUDGES, _judges_likelihood, judges, known, resampling)
+
+
+def _solvers(attempts: pd.DataFrame, problems: pd.Series, known: Mapping[str, float]) -> pd.DataFrame:
+    """For each of these problems, a solving attempt's chance and its mean log tokens."""
+    attempts = attempts[attempts["problem"].isin(problems)]
+    point = np.array([to_scale(name, known[name]) for name in length.NAMES])
+    parts = [pd.DataFrame({"chance": [], "length": []}, index=pd.Index([], dtype=np.int64))]
+    for _, batch in attempts.groupby(pd.factorize(attempts["problem"])[0] // 1000):
+        unit, ids = pd.factorize(batch["problem"])
+        likelihood = length.LengthLikelihood(batch.assign(unit=unit), known["answer_spread"])
+        parts.append(pd.DataFrame(np.column_stack(likelihood.problems(point)), ids, ["chance", "length"]))
+    return pd.concat(parts)
+
+
+def _best_parent(rows: pd.DataFrame, values: pd.Series) -> pd.Series:
+    """For each row, the highest of its parents' values."""
+    parents = pd.to_numeric(rows["parents"].str.split().explode(), errors="coerce").dropna()
+    wanted = pd.MultiIndex.from_arrays([rows.loc[parents.index, "sitting"], parents.astype(float)])
+    numbers = pd.MultiIndex.from_arrays([rows["sitting"], rows["attempt"].astype(float)])
+    theirs = values.set_axis(numbers)[~numbers.duplicated()].reindex(wanted).set_axis(parents.index)
+    return theirs.groupby(level=0).max().reindex(rows.index)
+
+
+def _share_done(forced: pd.DataFrame, sd: float) -> pd.Series:
+    """The expected share of its work that an attempt had done, given that it had not yet ended."""
+    ahead = forced["length"] - np.log(forced["tokens"].clip(lower=1))
+    logs = sd**2 / 2 - ahead + log_ndtr(ahead / sd - sd) - log_ndtr(ahead / sd)
+    return pd.Series(np.exp(logs), index=forced.index)
+
+
+def _judges_likelihood(rows: pd.DataFrame) -> Scored:
+    """The judges of one sitting share a part of their luck."""
+    sittings = rows.groupby("unit")
+    aided, chance = sittings["kind"].first().to_numpy(), sittings["chance"].first().to_numpy()
+    right = sittings["right"].sum().to_numpy()[:, None]
+    wrong = sittings.size().to_numpy()[:, None] - right
+
+    def log_likelihood(accuracy: float, unaided: float, correlation: float) -> Floats:
+        each = np.clip(np.where(aided, accuracy, unaided * chance), 1e-6, 1 - 1e-6)
+        margin = (ndtri(each)[:, None] - np.sqrt(correlation) * length.Z) / np.sqrt(1 - correlation)
+        terms = right * log_ndtr(margin) + wrong * log_ndtr(-margin) + length.LOG_Z_WEIGHTS
+        return np.asarray(logsumexp(terms, axis=1))
+
+    return differentiated(_JUDGES, log_likelihood)
+
+
+def _fit_retrieval(
+    attempts: pd.DataFrame, known: Mapping[str, float], resampling: Resampling
+) -> dict[str, Estimate]:
+    """Only problems tried both with and without notes count: a gate does not pick problems at random."""
+    if not attempts["retrieval"].any():
+        return {}
+    rows = attempts[
+        attempts["labelled"] & (attempts.groupby("problem")["retrieval"].transform("nunique") == 2)
+    ]
+    if rows.empty:
+        return {}
+    shifts = ("retrieval_effect", "tokens_shift")
+    fitted = fit_length(rows.assign(arm=rows["retrieval"]), known, resampling, known["answer_spread"], shifts)
+    return {"retrieval_effect": fitted["retrieval_effect"]}

@@ -1,0 +1,61 @@
+"""The two likelihoods that serve any one chance, and any one typical size."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr
+
+from olympace.calibration.estimate import Estimate, Resampling, Scored, differentiated, estimate
+from olympace.calibration.scales import Floats
+
+_KEYS = ["unit", "problem", "family"]
+_SURE = 1e-6
+
+
+def fit_chance(
+    name: str,
+    rows: pd.DataFrame,
+    prior: Mapping[str, float],
+    resampling: Resampling,
+    *,
+    hits: pd.Series,
+    trials: pd.Series | float = 1.0,
+    factor: pd.Series | float = 1.0,
+) -> dict[str, Estimate]:
+    """Each trial is a hit with chance `name` × `factor`."""
+
+    def likelihood(part: pd.DataFrame) -> Scored:
+        unit, hit, tried, scale = (part[column].to_numpy() for column in ("unit", "hits", "trials", "factor"))
+
+        def log_likelihood(value: float) -> Floats:
+            chance = np.clip(value * scale, _SURE, 1 - _SURE)
+            return np.bincount(unit, hit * np.log(chance) + (tried - hit) * np.log1p(-chance)).astype(float)
+
+        return differentiated([name], log_likelihood)
+
+    counts = rows[_KEYS].assign(hits=hits.astype(float), trials=trials, factor=factor, kind=0).dropna()
+    counts = counts[counts["trials"] > 0].groupby([*_KEYS, "factor", "kind"], as_index=False).sum()
+    counts["hits"] = np.minimum(counts["hits"], counts["trials"])
+    return estimate([name], likelihood, counts, prior, resampling)
+
+
+def fit_size(
+    name: str, rows: pd.DataFrame, prior: Mapping[str, float], resampling: Resampling, *, sizes: pd.Series
+) -> dict[str, Estimate]:
+    """The sizes are log-normal with median `name`. A row that has not `ended` would have been larger."""
+    names = (name, "residual")
+
+    def likelihood(part: pd.DataFrame) -> Scored:
+        unit, ended, logs = part["unit"].to_numpy(), part["ended"].to_numpy(), np.log(part["size"].to_numpy())
+
+        def log_likelihood(median: float, sd: float) -> Floats:
+            ahead = (np.log(median) - logs) / sd
+            terms = np.where(ended, -(ahead**2) / 2 - np.log(sd), log_ndtr(ahead))
+            return np.bincount(unit, terms).astype(float)
+
+        return differentiated(names, log_likelihood)
+
+    sized = rows[[*_KEYS, "ended"]].assign(size=sizes, kind=0)
+    fitted = estimate(names, likelihood, sized[sized["size"] > 0], prior, resampling)
+    return {name: fitted[name]} if fitted else {}

@@ -1,0 +1,122 @@
+"""The speed law, from sittings' elapsed times.
+
+The attempts of a sitting decode in step, so their token counts say how many ran, and how much they held,
+at every step. The sitting ends with the attempt whose steps and tool time add up to the most.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from olympace.calibration.attempts import IN_TURN, STAGGERED, TOGETHER, Prepared
+from olympace.calibration.estimate import Estimate, Resampling, Scored, differentiated, estimate
+from olympace.calibration.scales import STEP, Floats
+from olympace.simulator.parameters import Parameters
+
+NAMES = (*STEP, "call_s", "error_s", "problem_s", "eagle3_speedup")
+_TAILS = 3  # Student's t: a run that was slow for reasons of its own barely pulls the fit
+_LEAST_NOISE = 0.01
+_COSTS = ["steps", "attempt_steps", "held", "calls", "errors", "unlogged_s"]
+
+
+def fit_speed(logs: Prepared, prior: Mapping[str, float], resampling: Resampling) -> dict[str, Estimate]:
+    rows = workloads(logs, Parameters(**prior))
+    if (rows["manner"] == TOGETHER).any():
+        rows = rows[rows["manner"] == TOGETHER]  # contests run attempts together
+    if rows.empty:
+        return {}
+    rows = rows.assign(unit=rows.index, kind=rows["speculative"]).reset_index(drop=True)
+    ratio = float(np.median(rows["elapsed"] / _seconds(_columns(rows), prior)))
+    names = (*NAMES, "timing_noise")
+
+    def likelihood(part: pd.DataFrame) -> Scored:
+        work, observed = _columns(part), part["elapsed"].to_numpy()
+
+        def log_likelihood(*values: float) -> Floats:
+            noise = np.hypot(values[-1], _LEAST_NOISE)
+            miss = (
+                np.log(observed / _seconds(work, {**prior, **dict(zip(names, values, strict=True))})) / noise
+            )
+            return np.asarray(-(_TAILS + 1) / 2 * np.log1p(miss**2 / _TAILS) - np.log(noise))
+
+        return differentiated(names, log_likelihood)
+
+    fitted = estimate(
+        names, likelihood, rows, prior, resampling, {name: prior[name] * ratio for name in STEP}
+    )
+    return {name: fitted[name] for name in NAMES}
+
+
+def workloads(logs: Prepared, parameters: Parameters) -> pd.DataFrame:
+    """The sittings whose elapsed time follows from their attempts, with their work and `predicted` time."""
+    sittings = logs.sittings
+    sittings = sittings[
+        (sittings["elapsed"] > 0) & (sittings["manner"] != STAGGERED) & ~sittings["timed_out"]
+    ]
+    attempts = logs.attempts[logs.attempts["sitting"].isin(sittings.index)]
+    in_turn = attempts["sitting"].map(sittings["manner"]) == IN_TURN
+    batch = attempts["sitting"].where(~in_turn, -1 - np.arange(len(attempts)))
+    work = _work_until_each_ends(attempts, batch, parameters)
+    work = work.assign(speculative=attempts["sitting"].map(sittings["speculative"]))[~attempts["hidden"]]
+    ends = pd.Series(_seconds(_columns(work), asdict(parameters)), index=work.index)
+    last = work.loc[ends.groupby(batch).idxmax(), _COSTS]
+    found = sittings.join(last.groupby(attempts["sitting"]).sum())
+    return found.assign(predicted=_seconds(_columns(found), asdict(parameters)))
+
+
+def run_to_deadlines(logs: Prepared, parameters: Parameters, context: int) -> pd.DataFrame:
+    """The attempts, with the hidden ones of timed-out sittings as long as they had got by the deadline."""
+    attempts, sittings = logs.attempts.copy(), logs.sittings
+    late = sittings[sittings["timed_out"] & (sittings["hidden"] > 0) & (sittings["manner"] == TOGETHER)]
+    rows = attempts[attempts["sitting"].isin(late.index)]
+    allowed = rows["sitting"].map(late["elapsed"].fillna(late["budget"]))
+    rows = rows.assign(speculative=rows["sitting"].map(late["speculative"]))
+    low = rows["tokens"]
+    high = np.maximum(low, (context - parameters.prompt_tokens) / (1 + parameters.tool_output_share))
+    for _ in range(12 if len(rows) else 0):
+        middle = (low + high) / 2
+        longer = rows.assign(tokens=middle.where(rows["hidden"], rows["tokens"]))
+        in_time = finishing_times(longer, parameters) <= allowed
+        low, high = middle.where(in_time, low), middle.where(~in_time, high)
+    attempts.loc[rows.index, "tokens"] = low.where(rows["hidden"], rows["tokens"])
+    return attempts
+
+
+def finishing_times(attempts: pd.DataFrame, parameters: Parameters) -> Floats:
+    """Seconds into its sitting, for attempts that start together and come in order of length."""
+    work = _work_until_each_ends(attempts, attempts["sitting"], parameters)
+    return _seconds(_columns(work.assign(speculative=attempts["speculative"])), asdict(parameters))
+
+
+def _work_until_each_ends(attempts: pd.DataFrame, batch: pd.Series, parameters: Parameters) -> pd.DataFrame:
+    """The attempts of one batch must come in order of length."""
+    tokens = attempts["tokens"]
+    held = (parameters.prompt_tokens + (1 + parameters.tool_output_share) * tokens / 2) * tokens / 1e5
+    longer = tokens.groupby(batch).cumcount(ascending=False)
+    usual_calls = tokens / 1000 * parameters.calls_per_1k
+    usual_errors = attempts["calls"].fillna(usual_calls) * parameters.error_rate
+    return pd.DataFrame(
+        {
+            "steps": tokens,
+            "attempt_steps": tokens.groupby(batch).cumsum() + longer * tokens,
+            "held": held.groupby(batch).cumsum() + longer * held,
+            "calls": attempts["calls"].fillna(0),
+            "errors": attempts["errors"].fillna(0),
+            "unlogged_s": attempts["calls"].isna() * usual_calls * parameters.call_s
+            + attempts["errors"].isna() * usual_errors * parameters.error_s,
+        }
+    )
+
+
+def _columns(work: pd.DataFrame) -> dict[str, Floats]:
+    return {name: work[name].to_numpy(dtype=float) for name in [*_COSTS, "speculative"]}
+
+
+def _seconds(work: Mapping[str, Floats], law: Mapping[str, float]) -> Floats:
+    decoding_ms = sum(law[part] * work[cost] for part, cost in zip(STEP, _COSTS, strict=False))
+    others = work["attempt_steps"] / work["steps"] - 1
+    speedup = np.maximum(law["eagle3_speedup"] + law["eagle3_speedup_slope"] * others, 0.1)
+    tools = law["call_s"] * work["calls"] + law["error_s"] * work["errors"] + work["unlogged_s"]
+    return law["problem_s"] + decoding_ms / 1000 / np.where(work["speculative"], speedup, 1) + tools

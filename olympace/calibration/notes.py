@@ -1,0 +1,55 @@
+"""What a fit did with the logs, in sentences for the user and for the profile."""
+
+from collections.abc import Iterable
+
+from olympace.calibration.attempts import IN_TURN, STAGGERED, Prepared
+
+THIN_FAMILIES = 20
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    distinct = sorted({name[:60] for name in names})
+    return ", ".join(distinct[:most]) + (
+        f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    )
+
+
+def fit_notes(logs: Prepared) -> list[str]:
+    attempts, sittings = logs.attempts, logs.sittings
+    hidden, families = int(attempts["hidden"].sum()), sittings["family"].nunique()
+    cut = int((~attempts["ended"]).sum()) - hidden
+    notes = [
+        f"Solving attempts: {len(attempts) - hidden:,}. Problems: {sittings['problem'].nunique():,}. "
+        f"Families, each with the same weight: {families:,}."
+    ]
+    if logs.recognised:
+        notes.append(f"Problems recognised by their truth under another id: {logs.recognised:,}.")
+    if hidden or cut:
+        notes.append(
+            f"Attempts that count only as longer than they had got: {hidden:,} missing from the rows, "
+            f"and {cut:,} cut off."
+        )
+    if (sittings["early_stop"].notna() & sittings["launched"].isna()).any():
+        notes.append(
+            "Some runs had an early stop but do not say how many attempts were launched, so lengths may be "
+            "too short. Add a `launched` column."
+        )
+    if not sittings["labelled"].any():
+        notes.append(
+            "The logs have no true answers, so accuracy was not fitted. Add them with --truth, or give "
+            "your score with --anchor."
+        )
+    if families < THIN_FAMILIES:
+        notes.append("So few families cannot fix a whole profile: it leans on the prior one.")
+    if not (sittings["elapsed"] > 0).any():
+        notes.append("The logs have no elapsed times, so speed was not fitted.")
+    elif apart := int(sittings["manner"].isin([IN_TURN, STAGGERED]).sum()):
+        notes.append(f"Sittings whose attempts did not all run together: {apart:,} of {len(sittings):,}.")
+    solved = attempts.groupby("problem")["right"].agg(["max", "count"])
+    if len(never := solved.index[(solved["max"] == 0) & (solved["count"] >= 4)]):
+        ids = listed(sittings.loc[sittings["problem"].isin(never), "id"])
+        notes.append(
+            f"No attempt was right at {ids}. They count as hard; if a statement or a truth is at fault, "
+            "use --leave-out."
+        )
+    return notes

@@ -1,0 +1,94 @@
+"""Attempt tables drawn from known parameters, for the tests and the benchmarks."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+
+from olympace.calibration.logs import Logs
+from olympace.calibration.logs.columns import DTYPES
+from olympace.calibration.logs.merging import fingerprints
+from olympace.calibration.replicas import draw_logs
+from olympace.calibration.starting import starting_profile
+
+# Unlike both the starting values and the shipped profile, so that a fit has to find it.
+WORLD = replace(
+    starting_profile().values(),
+    accuracy=1.6,
+    accuracy_sd=2.5,
+    wrong_agreement=0.35,
+    no_box=0.03,
+    tokens=14_000,
+    tokens_sd_between=0.8,
+    tokens_sd_within=0.55,
+    tokens_difficulty=0.55,
+    calls_per_1k=1.4,
+    calls_sd_between=0.4,
+    calls_sd_within=0.6,
+    error_rate=0.07,
+    entropy=0.8,
+    entropy_sd_between=0.08,
+    entropy_sd_within=0.06,
+    tokens_signal=0.3,
+    calls_signal=0.4,
+    entropy_signal=-0.4,
+    answer_spread=0.6,
+    step_ms=6.2,
+    step_ms_per_attempt=0.65,
+    step_ms_per_100k=1.5,
+    call_s=0.15,
+    error_s=2.0,
+    problem_s=1.5,
+)
+
+
+def profile_of(world):
+    return starting_profile().updated(asdict(world), "assumed", "a test")
+
+
+def table_from(world=WORLD, *, problems, seed=0, run="run", launched=8, early_stop=4, budget=900, **more):
+    """What the baseline notebook would log. Tables with one seed have the same problems."""
+    design = pd.DataFrame({"problem": np.tile(np.arange(problems), more.get("reruns", 1))}).assign(
+        launched=launched,
+        early_stop=float(early_stop or np.nan),
+        budget=float(budget or np.nan),
+        context=65_536,
+        speculative=more.get("speculative", False),
+    )
+    rows = draw_logs(design, world, seed)
+    noise = np.random.default_rng([seed, 1]).normal(0, more.get("noise", 0.02), len(design))[rows["sitting"]]
+    names = "p" + rows["problem"].astype(str)
+    truth = 100_000 + rows["problem"] * 100
+    return pd.DataFrame(
+        {
+            "run": run + "-" + (rows["sitting"] // problems).astype(str),
+            "problem": names,
+            "family": names,
+            "truth": truth,
+            "answer": truth + rows["answer"],
+            "tokens": rows["tokens"].astype(int),
+            "python_calls": rows["calls"],
+            "python_errors": rows["errors"],
+            "entropy": rows["entropy"].round(4),
+            "launched": launched,
+            "early_stop": rows["early_stop"],
+            "budget": rows["budget"],
+            "elapsed": (rows["elapsed"] * np.exp(noise * (rows["elapsed"] != rows["budget"]))).round(2),
+            "speculative": rows["speculative"],
+        }
+    )
+
+
+def logs_of(table):
+    """The table as `read_logs` would give it, without the time that a file takes."""
+    blanks = {name: {"object": "", "bool": False}.get(dtype, np.nan) for name, dtype in DTYPES.items()}
+    blanks |= {"role": "solve", "source": "synthetic.csv"}
+    table = table.assign(**{name: blank for name, blank in blanks.items() if name not in table})
+    table = table.reset_index(drop=True).astype(DTYPES)
+    return Logs(table, [], fingerprints(table))
+
+
+def two_setups(first, second, *, problems, seed=0):
+    """Both on the same problems, with independent attempts."""
+    tables = [table_from(world, problems=problems, seed=seed, reruns=2) for world in (first, second)]
+    return [logs_of(table[table["run"] == f"run-{index}"]) for index, table in enumerate(tables)]
