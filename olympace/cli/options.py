@@ -1,9 +1,13 @@
 """Options that mean the same in several commands."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from olympace.errors import InputError
 
 POLICY_HELP = "A preset, a preset with overrides (baseline:attempts=12), a TOML file, or file.py:function."
 
@@ -23,3 +27,27 @@ Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
 ReportFile = Annotated[Path | None, Option("--report", help="Also write a self-contained HTML page.")]
+Assume = Annotated[
+    list[str] | None,
+    Option("--assume", metavar="NAME=VALUE", help="Override a parameter of the profile. May be repeated."),
+]
+
+
+def pairs(items: Iterable[str] | None, flag: str) -> dict[str, str]:
+    """Repeated NAME=VALUE options, by name."""
+    values: dict[str, str] = {}
+    for item in items or ():
+        name, equals, value = item.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals:
+            raise InputError(f"{flag}: write NAME=VALUE, not {item!r}")
+        if name in values:
+            raise InputError(f"{flag}: {name} is given twice")
+        values[name] = value.strip()
+    return values
+
+
+def files_named(arguments: Iterable[object]) -> list[Path]:
+    """Every path that arguments such as POLICY@PROFILE may name, so that no output replaces one."""
+    texts = [str(argument) for argument in arguments if argument]
+    return [Path(part) for text in texts for part in (text, *re.split("[@:=,]", text)) if part]

@@ -1,6 +1,7 @@
 """Policies: pure functions from a view to a decision, and the parts to write one from."""
 
 from olympace.policy.budgets import equal_share
+from olympace.policy.catalogue import list_policies
 from olympace.policy.loading import load_policy
 from olympace.policy.plans import solvers
 from olympace.policy.records import (
@@ -41,6 +42,7 @@ __all__ = [
     "centric",
     "entropy",
     "equal_share",
+    "list_policies",
     "load_policy",
     "majority",
     "shortest",

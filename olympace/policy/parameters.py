@@ -64,7 +64,7 @@ def checked_value(name: str, value: object, declared: Declared) -> Value:
     if isinstance(default, int | float):
         return _number(name, value, declared)
     if isinstance(default, tuple):
-        items = value if isinstance(value, list | tuple) else [value]
+        items: Any = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(item, str) for item in items):
             raise InputError(f"{name} must be text or a list of texts, not {value!r:.60}")
         return tuple(items)

@@ -47,7 +47,7 @@ class Policy:
             raise InputError(unknown_name("policy", code, PRESETS))
         bare = cls(name, code)
         defaults = {key: declared.default for key, declared in bare.declared.items()}
-        return bare.with_values(defaults | (PRESETS[code].settings if isinstance(code, str) else {}))
+        return bare.with_values(defaults).with_values(PRESETS[code].settings if isinstance(code, str) else {})
 
     @cached_property
     def _function(self) -> OwnFunction:
@@ -92,7 +92,7 @@ class Policy:
         return replace(self, name=name or self.name, parameters=parameters, settings=settings)
 
     def recipe(self) -> dict[str, Any]:
-        """Everything that makes this policy, ready for JSON. Defaults are spelt out, since they may change."""
+        """All that makes this policy, ready for JSON. Defaults are spelt out, since they may change."""
         if not isinstance(self.code, str | OwnFile):
             raise InputError(f"{self.name} lives only in memory; save it and name it as file.py:function")
         recipe = {

@@ -1,0 +1,105 @@
+"""What an attempt will do if it is left to run, and how the roles other than solving are drawn."""
+
+from collections.abc import Sequence
+from math import exp, sqrt
+from random import Random
+from statistics import NormalDist
+from typing import NamedTuple
+
+from olympace.simulator.parameters import Parameters
+
+_normal_cdf = NormalDist().cdf
+
+
+class Play(NamedTuple):
+    answer: int | None
+    tokens: int
+    tool_calls: int
+    tool_errors: int
+    entropy: float | None
+    held: int | None  # the answer that it works towards, boxed or not; for a summary, the one that it retells
+
+
+class Parent(NamedTuple):
+    """A finished attempt: what it would have done, and the answer and tokens that it really came to.
+
+    A summary's answer here is the one that it retells, which is its play's `held`.
+    """
+
+    play: Play
+    answer: int | None
+    tokens: int
+
+
+class Facts(NamedTuple):
+    """What the other roles need to know of a problem."""
+
+    truth: int
+    accuracy: float
+    median_tokens: float
+    calls_per_token: float
+    entropy: float | None
+    judges_luck: float  # a standard normal that the problem's judges share
+    answers: range
+
+
+def guess(facts: Facts, random: Random) -> int:
+    """A wrong answer that no other attempt is likely to share."""
+    answers = facts.answers
+    return answers[(facts.truth - answers.start + random.randrange(1, len(answers))) % len(answers)]
+
+
+def forced_answer(world: Parameters, facts: Facts, random: Random, play: Play, tokens: float) -> int | None:
+    if play.held is None:
+        return None
+    share_done = min(1.0, tokens / max(1, play.tokens))
+    return play.held if random.random() < world.forced_accuracy * share_done else guess(facts, random)
+
+
+def follow_up(world: Parameters, facts: Facts, random: Random, parent: Parent) -> Play:
+    answer = parent.answer
+    if answer is None and parent.tokens < parent.play.tokens:
+        answer = forced_answer(world, facts, random, parent.play, parent.tokens)
+    elif answer is None and parent.play.held is not None:
+        answer = parent.play.held if random.random() < world.follow_up_accuracy else guess(facts, random)
+    return Play(answer, round(world.follow_up_tokens), 0, 0, parent.play.entropy, answer)
+
+
+def continuation(world: Parameters, facts: Facts, random: Random, parent: Parent) -> Play:
+    answer, luck = parent.play.held, random.random()
+    if answer == facts.truth and luck < world.continuation_spoils:
+        answer = guess(facts, random)
+    elif answer is not None and answer != facts.truth and luck < world.continuation_corrects:
+        answer = facts.truth
+    work_left = max(0, parent.play.tokens - parent.tokens)  # a parent that was cut short saves no work
+    return _worked(world, facts, random, answer, world.continuation_length, work_left, parent.play.entropy)
+
+
+def summary(world: Parameters, parent: Parent) -> Play:
+    return Play(None, round(world.summary_tokens), 0, 0, None, parent.answer)
+
+
+def judge(world: Parameters, facts: Facts, random: Random, parents: Sequence[Parent]) -> Play:
+    shown = [parent.answer for parent in parents]
+    shared = world.judge_correlation
+    luck = _normal_cdf(sqrt(shared) * facts.judges_luck + sqrt(1 - shared) * random.gauss())
+    chance = world.judge_accuracy if facts.truth in shown else world.judge_unaided * facts.accuracy
+    wrong = [answer for answer in shown if answer is not None and answer != facts.truth]
+    mistake = random.choice(wrong) if wrong else guess(facts, random)
+    return _worked(world, facts, random, facts.truth if luck < chance else mistake, world.judge_length)
+
+
+def _worked(
+    world: Parameters,
+    facts: Facts,
+    random: Random,
+    answer: int | None,
+    length_share: float,
+    more_tokens: int = 0,
+    entropy: float | None = None,
+) -> Play:
+    tokens = facts.median_tokens * length_share * exp(world.tokens_sd_within * random.gauss())
+    tokens = max(1, round(min(tokens, 1e7))) + more_tokens
+    calls = min(1000, round(tokens * facts.calls_per_token))
+    errors = sum(random.random() < world.error_rate for _ in range(calls))
+    return Play(answer, tokens, calls, errors, facts.entropy if entropy is None else entropy, answer)
