@@ -56,15 +56,17 @@ class Runner:
                         self._working = None
         if not (self._terms.wants_answer and (self._wrapping_up or self._shop.settings.sampling.force_box)):
             return Ending.CUT_OFF, None
-        return await self.force_box()
+        return await self._force_box()
 
     async def _work(self) -> Outcome | None:
-        """None if it met a limit."""
+        """None if it met a limit, or must be made to box."""
         dialogue, terms, broken = self.dialogue, self._terms, 0
         for _ in range(self._shop.settings.sampling.turns):
             turn = await self._turn(forcing=False)
             if turn is Turn.FINISHED or (terms.first_box and dialogue.first_box is not None):
                 answer = self._answer(turn)
+                if answer is None and terms.insists and self._shop.settings.sampling.force_box:
+                    break
                 return (Ending.NO_ANSWER if answer is None else Ending.ANSWERED), answer
             broken = broken + 1 if turn is Turn.BROKEN else 0
             if turn is Turn.CUT or broken > RESAMPLES:
@@ -89,7 +91,7 @@ class Runner:
         text = self.dialogue.final_text
         return extract_answer(text, min_answer=rules.min_answer, max_answer=rules.max_answer)
 
-    async def force_box(self) -> Outcome:
+    async def _force_box(self) -> Outcome:
         self.dialogue.open_box()
         self.dialogue.first_box = None
         turn = await self._turn(forcing=True)

@@ -88,7 +88,8 @@ class Client:
         """Give each event to `take`, until it returns True or the stream ends."""
         try:
             async with self._clock.timeout(silence_s) as heard:
-                reply = await self._session.post(self.url() + path, json=body)
+                with self._clock.held():
+                    reply = await self._session.post(self.url() + path, json=body)
                 try:
                     if reply.status != 200:
                         passing = reply.status >= 500 or reply.status in (408, 429)

@@ -27,6 +27,8 @@ class Display:
 
     def __enter__(self) -> Self:
         journal = self._run.journal
+        if journal.header.kind != "live":
+            self._say("A rehearsal: the attempts, their answers and the times are simulated.")
         if self._run.logbook.resumed:
             self._say(f"Resuming: {len(journal.problems)} answered, {clock(journal.clock_s)} spent.")
         if self._console.is_terminal and sys.stderr.isatty():

@@ -19,6 +19,7 @@ class Terms(NamedTuple):
     max_tokens: int | None = None
     python: bool = False
     wants_answer: bool = True
+    insists: bool = False  # if it ends with no box, one is forced
     first_box: bool = False  # a box ends it, even in its reasoning
     # Judges and forks quote other boxes as they reason, so only their last word counts.
     reasoning_counts: bool = False
@@ -66,7 +67,7 @@ def begin(shop: Workshop, order: Order, problem: str, parents: Sequence[Parent])
 
     if start.role is Role.FOLLOW_UP:
         request = filled(written.follow_up_prompt or prompts.FOLLOW_UP)
-        terms = Terms(start.max_tokens or FOLLOW_UP_TOKENS, first_box=sampling.first_box)
+        terms = Terms(start.max_tokens or FOLLOW_UP_TOKENS, insists=True, first_box=sampling.first_box)
     else:
         request = filled(written.continue_prompt or prompts.CONTINUE)
         request += f" {prompts.FRESH_KERNEL}" if python else ""

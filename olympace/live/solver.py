@@ -16,16 +16,15 @@ from olympace.errors import InputError
 from olympace.files import PathLike
 from olympace.journal import Journal, ProblemRecord
 from olympace.journal.entries import Question, Tick
+from olympace.live.defaults import DEFAULT_POLICY
 from olympace.live.run import Plan, Run
 from olympace.live.serving import server_for
 from olympace.policy import Rules, load_policy
 from olympace.policy.loading import PolicyLike
-from olympace.policy.presets import PRESETS
 from olympace.policy.records import HARD_LIMIT, SECONDS_PER_PROBLEM
 from olympace.policy.referee import hard_stop_s
 from olympace.policy.votes import majority
 
-DEFAULT_POLICY = "pace" if "pace" in PRESETS else "baseline"
 MAX_PROBLEMS = 100_000
 SOLVER_FAULT = "solver fault"
 

@@ -13,10 +13,11 @@ from olympace.errors import InputError
 from olympace.files import PathLike, check_writable, write_text
 from olympace.journal import Journal, read_journal
 from olympace.journal.entries import Question
+from olympace.live.defaults import DEFAULT_POLICY
 from olympace.live.problems import read_problems
 from olympace.live.run import Plan
 from olympace.live.serving import server_for
-from olympace.live.solver import DEFAULT_POLICY, RunThread, checked_rules
+from olympace.live.solver import RunThread, checked_rules
 from olympace.policy import Role, load_policy
 from olympace.policy.loading import PolicyLike
 from olympace.text import printable

@@ -107,7 +107,7 @@ async def with_working_features(shop: Workshop, note: NoteFault) -> Workshop:
         if (objection := await _objection(replace(shop, features=frozenset()))) is not None:
             raise InputError(f"the self-test failed: {objection}")
         working: frozenset[str] = frozenset()
-        for feature in sorted(shop.features):
+        for feature in filter(shop.features.__contains__, shop.backend.optional):
             objection = await _objection(replace(shop, features=working | {feature}))
             if objection is None:
                 working |= {feature}
@@ -151,11 +151,11 @@ async def self_test(shop: Workshop, note: NoteFault) -> None:
     for seed in range(TRIES):
         order = Order("s0", 0, Start(max_tokens=SELF_TEST_TOKENS), 0.0)
         dialogue, terms = begin(shop, order, SELF_TEST, ())
-        runner = Runner(shop, dialogue, terms, f"{SELF_TEST_KEY}-{seed}", seed, lambda *_: None)
+        runner = Runner(
+            shop, dialogue, terms._replace(insists=True), f"{SELF_TEST_KEY}-{seed}", seed, lambda *_: None
+        )
         try:
             _, answer = await runner.run()
-            if answer is None:
-                _, answer = await runner.force_box()
         except ServerFault as fault:
             raise InputError(f"the self-test failed: {fault}") from fault
         finally:

@@ -42,7 +42,7 @@ def command(
     """Answer real problems with a real model, as a policy decides."""
     from olympace.cli.runs import print_run, resumable
     from olympace.live import solve
-    from olympace.live.solver import DEFAULT_POLICY
+    from olympace.live.defaults import DEFAULT_POLICY
     from olympace.policy import load_policy
 
     if problems is not None and text is not None:

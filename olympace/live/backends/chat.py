@@ -16,7 +16,8 @@ TOOL_FRAME = 100
 
 class ChatBackend(Backend):
     name = "chat"
-    optional = ("min_p", "logprobs", "seed", "tools", "reasoning_effort", "prefill")
+    # llama.cpp takes tools or log-probabilities, but not both.
+    optional = ("tools", "logprobs", "min_p", "seed", "reasoning_effort", "prefill")
 
     def open(self, opening: Opening, rules: Rules) -> Dialogue:
         return self.fork(Transcript((Message("system", opening.instructions),)), opening, rules)

@@ -131,7 +131,7 @@ class Dialogue(ABC):
 
 class Backend(ABC):
     name: str
-    optional: tuple[str, ...]  # what a server may refuse, and a run can do without
+    optional: tuple[str, ...]  # what a server may refuse and a run can do without, the most useful first
 
     @abstractmethod
     def open(self, opening: Opening, rules: Rules) -> Dialogue: ...

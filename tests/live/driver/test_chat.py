@@ -47,6 +47,20 @@ def test_a_strict_server_is_sent_only_what_it_takes(server, ask):
     assert any("without the Python tool" in fault.detail for fault in ask.journal.faults)
 
 
+def test_the_tool_is_kept_where_it_cannot_go_with_logprobs(server, ask):
+    server.start_up = lambda seen: (
+        Refuse(400, "not both") if {"tools", "logprobs"} <= seen.body.keys() else None
+    )
+    server.script = {"": ["\\boxed{3}"]}
+    assert ask(python=True).attempts[0].entropy is None
+    assert "tools" in server.seen[0].body
+
+
+def test_a_follow_up_that_still_gives_no_box_has_one_opened_for_it(server, ask):
+    server.script = {"": ["It is nine.", "Nine, I said.", "9}"]}
+    assert ask("vote:attempts=1,follow_up=true").answer == 9
+
+
 def test_a_fork_carries_its_parents_messages(server, ask):
     server.script = {"": ["It is nine.", "\\boxed{9}"]}
     assert ask("vote:attempts=1,follow_up=true,backend=chat").answer == 9

@@ -1,0 +1,69 @@
+import sys
+import threading
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from olympace.cli.options import POLICY_HELP, AsJson, Limit, ProfileFile, Seed
+from olympace.cli.output import print_json, say
+from olympace.errors import InputError
+
+
+def command(
+    policy: Annotated[str | None, Argument(help=f"{POLICY_HELP} Default: pace.")] = None,
+    folder: Annotated[
+        Path | None, Option("-o", "--output", help="The run's folder. The same command resumes it.")
+    ] = None,
+    problems: Annotated[int | None, Option("--problems", help="Default: 10, or 50 with --serve.")] = None,
+    limit: Limit = None,
+    profile: ProfileFile = None,
+    seed: Seed = 0,
+    faults: Annotated[bool, Option("--faults", help="Inject faults of the server, model and code.")] = False,
+    port: Annotated[
+        int | None,
+        Option("--serve", metavar="PORT", help="Only serve the stand-in, until Ctrl-C. 0 takes a free port."),
+    ] = None,
+    speed: Annotated[float, Option("--speed", help="With --serve: how many times faster than life.")] = 1.0,
+    hang: Annotated[str, Option("--hang", help="With --serve: never, attempts or always.")] = "never",
+    as_json: AsJson = False,
+) -> None:
+    """Run the live driver against a stand-in that plays simulated attempts. No GPU is needed."""
+    from olympace.cli.runs import print_run, resumable
+    from olympace.live.defaults import DEFAULT_POLICY
+    from olympace.rehearsal import rehearse, stand_in
+
+    policy = policy or DEFAULT_POLICY
+    if port is not None:
+        if folder is not None or limit is not None:
+            raise InputError("--serve runs no contest, so it takes neither -o nor --limit")
+        count = 50 if problems is None else problems
+        serving = stand_in(
+            policy,
+            problems=count,
+            profile=profile,
+            seed=seed,
+            faults=faults,
+            speed=speed,
+            hang=hang,
+            port=port,
+        )
+        with suppress(KeyboardInterrupt), serving as server:
+            if as_json:
+                print_json({"url": server.url, "truths": server.truths, "simulated": True})
+            else:
+                say(f"Serving simulated attempts at {server.url}")
+            sys.stdout.flush()
+            threading.Event().wait()
+        return
+    if folder is None:
+        raise InputError("name a folder for the run with -o")
+    if (speed, hang) != (1.0, "never"):
+        raise InputError("--speed and --hang go with --serve")
+    count = 10 if problems is None else problems
+    with resumable(folder), redirect_stdout(sys.stderr):
+        journal = rehearse(
+            policy, folder=folder, problems=count, limit_s=limit, profile=profile, seed=seed, faults=faults
+        )
+    print_run(journal, as_json)

@@ -1,0 +1,108 @@
+"""The live driver against the stand-in, and the stand-in by itself."""
+
+import asyncio
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
+
+from olympace.errors import InputError, unknown_name
+from olympace.files import PathLike
+from olympace.journal import Journal
+from olympace.journal.entries import Question
+from olympace.live.defaults import DEFAULT_POLICY
+from olympace.live.run import Plan
+from olympace.live.solver import checked_rules
+from olympace.live.solving import digest, run_through
+from olympace.policy import load_policy
+from olympace.policy.loading import PolicyLike
+from olympace.policy.referee import hard_stop_s
+from olympace.rehearsal.casting import PROBLEM_OPENING
+from olympace.rehearsal.clocks import FastClock, VirtualClock
+from olympace.rehearsal.faults import Faults, checked_rates
+from olympace.rehearsal.stand_in import HANGS, StandIn
+from olympace.simulator.profile import Profile, load_profile
+from olympace.simulator.world import World
+
+FAULTY_TOOL_TIMEOUT_S = 1.5  # code that hangs does so in real time
+
+
+def rehearse(
+    policy: PolicyLike = DEFAULT_POLICY,
+    *,
+    folder: PathLike,
+    problems: int = 10,
+    limit_s: float | None = None,
+    profile: Profile | PathLike | None = None,
+    seed: int = 0,
+    faults: Faults = False,
+    show: bool = True,
+) -> Journal:
+    """Run the live driver on simulated attempts, on a virtual clock, and return the run's journal.
+
+    The attempts are those of the simulator's first contest with the same seed. `faults` is True for every
+    kind, or maps kinds to the chance that an attempt meets them.
+    """
+    resolved, rates, rules = (
+        load_policy(policy),
+        checked_rates(faults),
+        checked_rules(problems, limit_s, 0, 99_999),
+    )
+    parameters, settings, clock = load_profile(profile).values(), resolved.settings, VirtualClock()
+    if settings.serving.backend == "chat":
+        raise InputError("the stand-in speaks only Harmony; rehearse this policy with backend=auto")
+    world = World(parameters, rules, seed, 0)
+    questions = [
+        Question(f"sim-{number:02d}", f"{PROBLEM_OPENING} {number}: no model will read this.", truth)
+        for number, truth in enumerate(world.truths, 1)
+    ]
+    hurried = replace(settings.tools, tool_timeout=min(settings.tools.tool_timeout, FAULTY_TOOL_TIMEOUT_S))
+    plan = Plan(
+        resolved,
+        rules,
+        lambda _: StandIn(world, settings.serving, clock, rates),
+        kind="rehearsal",
+        clock=clock,
+        inputs=digest([asdict(parameters), seed, rates]),
+        spent_s=min(parameters.startup_s, hard_stop_s(rules)),
+        tools=hurried if rates else None,
+    )
+    return run_through(plan, questions, folder, show)
+
+
+@contextmanager
+def stand_in(
+    policy: PolicyLike = "baseline",
+    *,
+    problems: int = 50,
+    profile: Profile | PathLike | None = None,
+    seed: int = 0,
+    faults: Faults = False,
+    speed: float = 1.0,
+    hang: str = "never",
+    port: int = 0,
+) -> Iterator[StandIn]:
+    """Serve the stand-in on 127.0.0.1 from a thread, `speed` times as fast as the profile's GPU.
+
+    What it yields has `url`, and `truths`: the answers that its attempts aim at, problem by problem. Only the
+    serving settings of `policy` matter. It sends no tokens if `hang` is `always`, and passes the self-test
+    first if it is `attempts`.
+    """
+    if not (math.isfinite(speed) and speed > 0):
+        raise InputError(f"speed must be a positive number, not {speed:g}")
+    if hang not in HANGS:
+        raise InputError(unknown_name("way to hang", hang, HANGS))
+    world = World(load_profile(profile).values(), checked_rules(problems, None, 0, 99_999), seed, 0)
+    serving = load_policy(policy).settings.serving
+    server = StandIn(world, serving, FastClock(speed), checked_rates(faults), port=port, hang=hang)
+    with ExitStack() as stack:
+        loop = asyncio.new_event_loop()
+        stack.callback(loop.close)
+        thread = threading.Thread(target=loop.run_forever, name="stand-in", daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(loop.call_soon_threadsafe, loop.stop)
+        asyncio.run_coroutine_threadsafe(server.__aenter__(), loop).result()
+        stack.callback(lambda: asyncio.run_coroutine_threadsafe(server.__aexit__(), loop).result())
+        yield server

@@ -1,0 +1,137 @@
+"""The stand-in's GPU: the simulator's speed law, applied request by request as vLLM schedules them.
+
+Unlike the simulator it sees every turn. A request holds memory only while it runs, the newest is preempted
+when memory runs out, and one that had to wait pays to be recomputed.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from math import inf, sqrt
+
+from olympace.live.clock import Clock, Timer
+from olympace.simulator.gpu import kv_capacity, step_seconds
+from olympace.simulator.parameters import Parameters
+
+_CLOSE = 1e-4  # tokens
+
+
+class EngineDead(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class Seat:
+    prompt: int
+    decoded: float = 0.0
+    mark: float = inf  # when `decoded` gets here, `reached` is set
+    reached: asyncio.Event = field(default_factory=asyncio.Event)
+    lost: bool = False
+
+    @property
+    def held(self) -> float:
+        return self.prompt + self.decoded
+
+
+class Scheduler:
+    def __init__(self, parameters: Parameters, eagle3: bool, clock: Clock) -> None:
+        self.capacity = kv_capacity(parameters, eagle3)
+        self.running: list[Seat] = []
+        self.waiting: deque[Seat] = deque()
+        self.preemptions = 0
+        self._parameters, self._eagle3, self._clock = parameters, eagle3, clock
+        self._decoded_until = clock.now()
+        self._timer: Timer | None = None
+
+    @property
+    def held(self) -> float:
+        return sum(seat.held for seat in self.running)
+
+    @contextmanager
+    def seat(self, prompt: int, unread: int) -> Iterator[Seat]:
+        """A request's place, for as long as it lasts. `unread` tokens of its prompt are in no cache."""
+        self._catch_up()
+        seat = Seat(prompt)
+        if not self.waiting and self._fits(seat):
+            self._admit(seat, unread)
+        else:
+            self.waiting.append(seat)
+        try:
+            yield seat
+        finally:
+            self._catch_up()
+            for queue in (self.running, self.waiting):
+                if seat in queue:
+                    queue.remove(seat)
+            self._plan()
+
+    async def decode(self, seat: Seat, tokens: int) -> None:
+        """Return once the request has `tokens` tokens in all."""
+        if not seat.lost:
+            seat.mark = tokens
+            seat.reached.clear()
+            self._tick()
+            await seat.reached.wait()
+        if seat.lost:
+            raise EngineDead
+
+    def stall(self, seconds: float) -> None:
+        self._tick()
+        self._decoded_until += seconds
+        self._plan()
+
+    def crash(self) -> None:
+        for seat in (*self.running, *self.waiting):
+            seat.lost = True
+            seat.reached.set()
+        self.running, self.waiting = [], deque()
+
+    def _fits(self, seat: Seat) -> bool:
+        return not self.running or self.held + seat.held + len(self.running) + 1 < self.capacity
+
+    def _admit(self, seat: Seat, unread: float) -> None:
+        self.running.append(seat)
+        self._decoded_until += unread / self._parameters.prefill_per_s
+
+    def _law(self) -> tuple[float, float]:
+        """The time of the next step, and how much longer each one after it takes."""
+        batch, held = len(self.running), self.held
+        first_s = step_seconds(self._parameters, batch, held, self._eagle3)
+        return first_s, step_seconds(self._parameters, batch, held + batch, self._eagle3) - first_s
+
+    def _catch_up(self) -> None:
+        spent_s = self._clock.now() - self._decoded_until
+        if spent_s <= 0:
+            return
+        self._decoded_until += spent_s
+        if self.running:
+            first_s, rise_s = self._law()
+            steps = 2 * spent_s / (first_s + sqrt(first_s**2 + 2 * rise_s * spent_s))
+            for seat in self.running:
+                seat.decoded += steps
+
+    def _tick(self) -> None:
+        self._catch_up()
+        self._plan()
+
+    def _plan(self) -> None:
+        for seat in self.running:
+            if seat.decoded >= seat.mark - _CLOSE:
+                seat.mark = inf
+                seat.reached.set()
+        while len(self.running) > 1 and self.held >= self.capacity - 1:
+            self.waiting.appendleft(self.running.pop())
+            self.preemptions += 1
+        while self.waiting and self._fits(self.waiting[0]):
+            self._admit(seat := self.waiting.popleft(), seat.held)
+        if self._timer is not None:
+            self._timer.cancel()
+        steps = min((seat.mark - seat.decoded for seat in self.running), default=inf)
+        if len(self.running) > 1:
+            steps = min(steps, (self.capacity - self.held) / len(self.running))
+        if steps < inf:
+            first_s, rise_s = self._law()
+            due = self._decoded_until + max(steps, 0.0) * (first_s + rise_s * steps / 2)
+            self._timer = self._clock.call_at(due, self._tick)
