@@ -88,8 +88,8 @@ def anchored(
     best, worst = miss(-_REACH), miss(_REACH)
     if not worst < 0 < best:
         raise InputError(
-            f"--anchor: no difficulty gives {anchor.spec} a mean of {anchor.score:g} on this profile; it "
-            f"ranges from {anchor.score + worst:.1f} to {anchor.score + best:.1f} in {anchor.rules.limit_s:,.0f} s"
+            f"--anchor: no difficulty gives {anchor.spec} a mean of {anchor.score:g} on this profile; in "
+            f"{anchor.rules.limit_s:,.0f} s it scores {anchor.score + worst:.1f} to {anchor.score + best:.1f}"
         )
     near = float(brentq(miss, -_REACH, _REACH, xtol=0.02))
     # Where the score has all but levelled off, a slope near 0 would fling the next step away.

@@ -17,6 +17,7 @@ from olympace.calibration.logs import Logs, read_logs
 from olympace.calibration.models.length import SHIFTS
 from olympace.calibration.models.roles import fit_roles
 from olympace.calibration.notes import fit_notes, listed
+from olympace.calibration.screening import screened
 from olympace.calibration.starting import CREDIT, credit_for, starting_profile
 from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
@@ -72,7 +73,8 @@ def calibrate(
     table, remarks = (
         (both[0].table, []) if versus is None else pair.paired_table(both[0].table, both[1].table)
     )
-    prepared = prepare(_without(table, list(leave_out), remarks), checked_context(context))
+    table, skipped = screened(table, [leave_out] if isinstance(leave_out, str) else list(leave_out))
+    prepared = prepare(table, checked_context(context))
     resampling = Resampling(prepared.families, draws, seed)
     arms = [pair.one_arm(prepared, arm) for arm in range(len(both))]
     estimates, lengths = _fit(arms, asdict(base.values()), resampling, context)
@@ -83,7 +85,7 @@ def calibrate(
         if arms[arm].rows["calls"].max() == 0:
             profile = profile.updated({"calls_per_1k": 0}, "fitted", f"no attempt in {sources} made a call")
             moved.loc[moved["parameter"] == "calls_per_1k", ["value", "verdict"]] = [0.0, "moved"]
-        notes = [*fit_notes(arms[arm]), *remarks, lineage]
+        notes = [*fit_notes(arms[arm]), *remarks, *skipped, lineage]
         if both[arm].table["simulated"].any():
             notes.append("Some of these logs are simulated: they show the simulator, and no model.")
         credits = [note for note in base.notes if note.startswith(CREDIT)] + credit_for(
@@ -164,13 +166,3 @@ def _setup(base: Setup, changes: Mapping[str, object] | None, option: str) -> Se
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{option}: {first['loc'][0]}: {first['msg']}") from error
-
-
-def _without(table: pd.DataFrame, names: list[str], notes: list[str]) -> pd.DataFrame:
-    if not names:
-        return table
-    known = {*table["problem"].unique(), *table["run"].unique()}
-    if strangers := [name for name in names if name not in known]:
-        raise InputError(f"--leave-out: no problem or run is called {strangers[0][:100]!r}")
-    notes.append(f"Left out on request: {listed(names)}.")
-    return table[~table["problem"].isin(names) & ~table["run"].isin(names)]

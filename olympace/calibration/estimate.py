@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
+from scipy.special import ndtri
 
 from olympace.calibration.scales import AUXILIARY, Floats, from_scale, prior_covariance, to_scale
 
@@ -49,7 +50,9 @@ class Resampling(NamedTuple):
         return np.bincount(picked, minlength=self.families) - 1.0
 
     def normals(self, name: str) -> Floats:
-        return np.random.default_rng([self.seed, 1, zlib.crc32(name.encode())]).standard_normal(self.draws)
+        """One for each draw: evenly spaced quantiles, so that a few draws are not lopsided by luck."""
+        order = np.random.default_rng([self.seed, 1, zlib.crc32(name.encode())]).permutation(self.draws)
+        return np.asarray(ndtri((order + 0.5) / max(self.draws, 1)))
 
 
 def differentiated(names: Sequence[str], log_likelihood: Callable[..., Floats]) -> Scored:

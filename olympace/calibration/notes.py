@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from olympace.calibration.attempts import IN_TURN, STAGGERED, Prepared
 
 THIN_FAMILIES = 20
+UNSOLVED_ANSWERS = 4  # fewer wrong answers than this prove little
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
@@ -46,7 +47,7 @@ def fit_notes(logs: Prepared) -> list[str]:
     elif apart := int(sittings["manner"].isin([IN_TURN, STAGGERED]).sum()):
         notes.append(f"Sittings whose attempts did not all run together: {apart:,} of {len(sittings):,}.")
     solved = attempts.groupby("problem")["right"].agg(["max", "count"])
-    if len(never := solved.index[(solved["max"] == 0) & (solved["count"] >= 4)]):
+    if len(never := solved.index[(solved["max"] == 0) & (solved["count"] >= UNSOLVED_ANSWERS)]):
         ids = listed(sittings.loc[sittings["problem"].isin(never), "id"])
         notes.append(
             f"No attempt was right at {ids}. They count as hard; if a statement or a truth is at fault, "

@@ -65,7 +65,9 @@ _STARTING_CREDIT = (
 )
 _OWNERS = {
     "tonghuikang": "tonghuikang/aimo3 (186dacf, Apache-2.0; parts derived from AIMO3 CC BY-SA 4.0)",
-    "interstellarmc": "InterstellarMC/AI-Mathematical-Olympiad---Progress-Prize-3 (af584e2, no licence stated)",
+    "interstellarmc": (
+        "InterstellarMC/AI-Mathematical-Olympiad---Progress-Prize-3 (af584e2, no licence stated)"
+    ),
     "grubbylu": "grubbylu/AI4Math (fcfee41, MIT)",
     "amyteq": "amyteq/tt_share (0863953, no licence stated)",
     "codesrepo": "codesrepo/aimo3-training-pipeline (9785d63, no licence stated)",

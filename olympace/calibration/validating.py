@@ -67,8 +67,8 @@ def validate(
     notes = list(read.notes)
     if untimed := len(prepared.sittings) - len(elapsed):
         notes.append(
-            f"No time is predicted for {untimed:,} of {len(prepared.sittings):,} problems: their elapsed time is "
-            "not logged, they ran to their deadline, or their attempts started in waves."
+            f"No time is predicted for {untimed:,} of {len(prepared.sittings):,} problems: their elapsed "
+            "time is not logged, they ran to their deadline, or their attempts started in waves."
         )
     if len(prepared.sittings) > MAX_SITTINGS:
         notes.append(f"The figures other than time come from a sample of {MAX_SITTINGS} problems.")

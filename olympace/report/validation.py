@@ -1,0 +1,94 @@
+"""The page and the tables of `validate`."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from olympace.calibration.checks import TAIL
+from olympace.calibration.validating import GOOD_ERROR, Validation, shown
+from olympace.report.page import BLUE, GREY, ORANGE, Page, new_figure
+
+MAX_RUNS = 12
+MAX_POINTS = 3000
+Table = tuple[list[str], list[list[object]]]
+
+_SHARES = {"agreement": "Chance that two answers agree", "accuracy": "Accuracy of answers"}
+
+
+def checks_table(validation: Validation) -> Table:
+    return ["Figure", "The profile", "Logs", "Simulated", f"{1 - 2 * TAIL:.0%} range"], [
+        [
+            row["figure"],
+            row["verdict"],
+            *map(shown, (row["logs"], row["profile"])),
+            f"{shown(row['low'])} to {shown(row['high'])}",
+        ]
+        for row in validation.checks.to_dict("records")
+    ]
+
+
+def runs_table(validation: Validation) -> Table:
+    """The runs with the most timed problems."""
+    timed = validation.runs[validation.runs["timed"] > 0]
+    largest = timed.sort_values("timed", ascending=False, kind="stable").head(MAX_RUNS)
+    first = "Run" if len(timed) <= MAX_RUNS else f"Run ({MAX_RUNS} largest of {len(timed):,})"
+    return [first, "Fitted to it", "Timed problems", "Median error", "Bias"], [
+        [run, "yes" if fitted_to else "no", count, f"{error:.1%}", f"{bias:+.1%}"]
+        for run, _, count, error, bias, fitted_to in largest.itertuples(index=False)
+    ]
+
+
+def validation_page(validation: Validation) -> Page:
+    independence, speed, *others = validation.findings
+    page = Page("The profile against the logs").conclusion(f"{speed} {independence}")
+    for finding in others:
+        page.paragraph(finding)
+    if len(validation.elapsed):
+        page.heading("Elapsed time")
+        caption = f"Each point is a problem in one run. The band is ±{GOOD_ERROR:.0%}."
+        page.figure(_elapsed(validation), caption).table(*runs_table(validation), left=2)
+    page.heading("Lengths, agreement and accuracy")
+    page.paragraph(
+        "The profile is made to produce logs of the same size many times, with the same early stops and "
+        "budgets. Only attempts that ended by themselves count, and every family has the same weight."
+    )
+    page.table(*checks_table(validation), left=2)
+    page.figure(_spreads(validation), "How the problems spread, in the logs and in those simulated.")
+    return page.folded("What was read", "\n".join(validation.notes))
+
+
+def _elapsed(validation: Validation) -> Figure:
+    rows = validation.elapsed.sample(min(len(validation.elapsed), MAX_POINTS), random_state=0)
+    figure, (times, errors) = new_figure(3.6, 2)
+    ends = np.array([0.8, 1.25]) * rows[["elapsed", "predicted"]].stack().agg(["min", "max"]).to_numpy()
+    times.fill_between(ends, ends * (1 - GOOD_ERROR), ends * (1 + GOOD_ERROR), color=GREY, alpha=0.3, lw=0)
+    times.scatter(rows["elapsed"], rows["predicted"], s=12, color=BLUE, alpha=0.7, lw=0)
+    times.set(xscale="log", yscale="log", xlabel="Logged seconds", ylabel="Predicted seconds")
+    errors.axhspan(-GOOD_ERROR, GOOD_ERROR, color=GREY, alpha=0.3, lw=0)
+    errors.axhline(0, color=GREY, lw=0.8)
+    errors.scatter(rows["elapsed"], rows["error"], s=12, color=BLUE, alpha=0.7, lw=0)
+    errors.set(xscale="log", xlabel="Logged seconds", ylabel="Error of the prediction")
+    errors.yaxis.set_major_formatter(StrMethodFormatter("{x:+.0%}"))
+    for axis in (times.xaxis, times.yaxis, errors.xaxis):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+        axis.set_minor_formatter(NullFormatter())
+    return figure
+
+
+def _spreads(validation: Validation) -> Figure:
+    sittings = validation.sittings.assign(length=np.exp(validation.sittings["length"]))
+    logged = sittings["replica"] == 0
+    panels = {"length": "Typical tokens"} | _SHARES
+    panels = {name: title for name, title in panels.items() if sittings.loc[logged, name].notna().any()}
+    figure, axes = new_figure(3.2, max(len(panels), 1), sharey=True)
+    for each, (name, title) in zip(axes, panels.items(), strict=False):
+        for chosen, label, colour in ((~logged, "Profile (simulated)", ORANGE), (logged, "Logs", BLUE)):
+            rows = sittings[chosen].dropna(subset=name)
+            if len(rows):
+                each.ecdf(rows[name].to_numpy(), rows["weight"].to_numpy(), label=label, color=colour)
+        each.set(xlabel=title, xscale="log" if name == "length" else "linear")
+    axes[0].set_ylabel("Share of problems at or below")
+    if panels:
+        axes[-1].legend(frameon=False, loc="upper left")
+    return figure
