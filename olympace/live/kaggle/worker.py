@@ -1,0 +1,112 @@
+"""The solver's process. It reads a job and then questions, and writes replies, each a line of JSON."""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from olympace.errors import InputError
+from olympace.journal import read_journal
+from olympace.live.kaggle.outputs import attempt_lines, pack_transcripts
+from olympace.live.solver import SOLVER_FAULT, Solver
+from olympace.policy import Policy, Rules, majority, tally
+
+BEAT_S = 1.0
+
+Send = Callable[..., None]
+
+
+def _sender() -> Send:
+    """Takes standard output for itself, so that nothing else can write among the replies."""
+    replies, lock = os.fdopen(os.dup(1), "w"), threading.Lock()
+    os.dup2(2, 1)
+
+    def send(kind: str, **fields: object) -> None:
+        with lock, suppress(OSError):
+            print(json.dumps({"kind": kind, **fields}), file=replies, flush=True)
+
+    return send
+
+
+def _open(job: dict[str, Any]) -> Solver:
+    rules, started = Rules(*job["rules"]), job["started"]
+    with suppress(InputError):
+        # A resumed journal adds its own clock, but Kaggle's ran on while the last process was down.
+        started += read_journal(job["folder"]).clock_s
+    return Solver(
+        Policy.from_recipe(job["recipe"]),
+        url=job["url"],
+        model=job["model"],
+        folder=job["folder"],
+        problems=rules.problems,
+        limit_s=rules.limit_s,
+        started=min(started, time.monotonic()),
+        min_answer=rules.min_answer,
+        max_answer=rules.max_answer,
+    )
+
+
+def _report_start_up(solver: Solver, send: Send) -> None:
+    try:
+        solver.ready()
+    except Exception as error:
+        send("failed", detail=str(error) or repr(error))
+    else:
+        send("ready")
+
+
+def _beat(solver: Solver, send: Send) -> None:
+    """Says that this process lives, and what to answer if it stops."""
+    while True:
+        pending = solver.journal.pending
+        send("beat", id=pending and pending.id, leader=majority(pending.ended()) if pending else None)
+        time.sleep(BEAT_S)
+
+
+def _answer(solver: Solver, questions: "SimpleQueue[dict[str, Any]]", send: Send) -> None:
+    while True:
+        question = questions.get()
+        record = solver.answer(**question)
+        send(
+            "answer",
+            question=question,
+            answer=record.answer,
+            reason=record.reason,
+            fault=record.policy_fault or (SOLVER_FAULT if record.reason == SOLVER_FAULT else None),
+            votes=sum(tally(record.attempts).values()),
+            lines=attempt_lines(solver.journal, record),
+        )
+        pack_transcripts(solver.journal.folder, keeping=record.index)
+
+
+def _die(failure: threading.ExceptHookArgs) -> None:
+    """A thread's death must not pass for a long think. The notebook starts this process again."""
+    threading.__excepthook__(failure)
+    os._exit(1)
+
+
+def main() -> None:
+    send, job = _sender(), json.loads(sys.stdin.readline())
+    threading.excepthook = _die
+    try:
+        solver = _open(job)
+    except InputError as error:
+        send("failed", detail=str(error))
+        return
+    questions: SimpleQueue[dict[str, Any]] = SimpleQueue()
+    with solver:
+        for work, *more in ((_report_start_up,), (_beat,), (_answer, questions)):
+            threading.Thread(target=work, args=(solver, *more, send), daemon=True).start()
+        for line in sys.stdin:  # it closes when the notebook ends, however that happens
+            questions.put(json.loads(line))
+    pack_transcripts(Path(job["folder"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+import ast
+import json
+import random
+import re
+import shlex
+import subprocess
+import sys
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import nbformat
+import pytest
+
+import olympace
+from olympace.live.kaggle.preparing import SOLVER_PACKAGES
+from olympace.submission.luggage import shipped_pins
+
+
+@pytest.fixture
+def kaggle(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("KAGGLE_USERNAME", raising=False)
+    monkeypatch.setenv("KAGGLE_CONFIG_DIR", str(tmp_path))
+    return lambda *arguments: cli("kaggle", *arguments, "-o", "my entry", "--runs", 2)
+
+
+def metadata(tmp_path, *within):
+    return json.loads(tmp_path.joinpath("my entry", *within, "kernel-metadata.json").read_text())
+
+
+def code(tmp_path, *within):
+    notebook = nbformat.read(tmp_path.joinpath("my entry", *within, "olympace.ipynb"), 4)
+    nbformat.validate(notebook)
+    source = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    ast.parse(source)
+    return source
+
+
+def test_the_folder_is_ready_to_push(kaggle, tmp_path):
+    result = kaggle("baseline", "--user", "ada", "--json").json
+    assert metadata(tmp_path) == {
+        "id": "ada/olympace-submission",
+        "title": "olympace-submission",
+        "code_file": "olympace.ipynb",
+        "language": "python",
+        "kernel_type": "notebook",
+        "is_private": True,
+        "enable_gpu": True,
+        "enable_tpu": False,
+        "enable_internet": False,
+        "machine_shape": "NvidiaH100",
+        "competition_sources": ["ai-mathematical-olympiad-progress-prize-3"],
+        "model_sources": ["danielhanchen/gpt-oss-120b/Transformers/default/1"],
+        "kernel_sources": [metadata(tmp_path, "companion")["id"]],
+        "dataset_sources": [],
+    }
+    assert metadata(tmp_path, "companion")["enable_internet"] is True
+    assert code(tmp_path).startswith("import time\n\nSTARTED = time.monotonic()")
+    assert len(code(tmp_path).splitlines()) < 120
+    assert (tmp_path / "my entry/olympace.ipynb").stat().st_size < 400_000
+    assert {"vllm==0.11.2", "openai-harmony==0.0.8"} < set(code(tmp_path, "companion").split())
+    first, second, submit = map(shlex.split, result["commands"])
+    assert (first[-1], second[-1]) == (str(tmp_path / "my entry/companion"), str(tmp_path / "my entry"))
+    assert submit[:3] == ["kaggle", "competitions", "submit"]
+    assert 0 < result["expected"]["mean"] <= 50
+    assert result["warnings"] == []
+
+
+def test_the_user_is_found_or_a_placeholder_is_announced(kaggle, tmp_path):
+    printed = kaggle("baseline")
+    assert printed.out.startswith("Simulated: baseline scores ")
+    assert metadata(tmp_path)["id"].partition("/")[0] in printed.err
+    (tmp_path / "kaggle.json").write_text('{"username": "grace", "key": "not-to-be-copied"}')
+    assert kaggle("baseline").err == ""
+    assert metadata(tmp_path)["id"] == "grace/olympace-submission"
+    assert "not-to-be-copied" not in code(tmp_path)
+
+
+def test_it_warns_where_the_forecast_or_the_limits_do_not_hold(kaggle, tmp_path):
+    policy = 'policy = "baseline"\ntemperature = 0.6\n[tuned_for]\nproblems = 10\nlimit_s = 3600\n'
+    (tmp_path / "p.toml").write_text(policy)
+    warnings = kaggle("p.toml", "--limit", 20_000).err
+    for words in ("tuned for 10 problems", "does not describe temperature=0.6", "over the 18,000 s"):
+        assert words in warnings
+
+
+def test_the_companion_brings_the_draft_model_and_the_embedder(kaggle, tmp_path):
+    assert kaggle("judged:corpus=example,embedder=all-MiniLM-L6-v2").code == 0
+    companion = code(tmp_path, "companion")
+    for wanted in ("wenliang1990/gpt-oss", "sentence-transformers/all-MiniLM", "sentence-transformers=="):
+        assert wanted in companion
+    assert re.fullmatch(r".*/olympace-wheels-\w{6}", *metadata(tmp_path)["kernel_sources"])
+
+
+def test_other_sources_leave_no_need_for_a_companion(kaggle, tmp_path):
+    draft = "ada/draft/Transformers/default/2"
+    result = kaggle("judged", "--wheels", "ada/my-wheels", "--draft-model", draft, "--json").json
+    assert result["companion"] is None
+    assert (metadata(tmp_path)["kernel_sources"], metadata(tmp_path)["model_sources"][1]) == (
+        ["ada/my-wheels"],
+        draft,
+    )
+
+
+def test_a_corpus_too_large_for_the_notebook_needs_a_dataset(kaggle, tmp_path):
+    (tmp_path / "big.csv").write_text("text\n" + random.Random(0).randbytes(700_000).hex("\n", 500))
+    refused = kaggle("baseline:corpus=big.csv")
+    assert (refused.code, (tmp_path / "my entry").exists()) == (2, False)
+    assert "Kaggle's limit is 1 MB" in refused.err
+    assert (
+        "one of the datasets must hold it" in kaggle("baseline:corpus=big.csv", "--dataset", "ada/notes").err
+    )
+    assert "'corpus': 'big.csv'" in code(tmp_path)
+
+
+def test_ones_own_pins_replace_ours(kaggle, tmp_path):
+    (tmp_path / "pins.txt").write_text("# mine\r\nvllm == 0.35.0  # newer\r\n\r\noss-harmony==0.0.12\r\n")
+    assert kaggle("baseline", "--pins", "pins.txt").code == 0
+    assert '"""\nvllm==0.35.0 oss-harmony==0.0.12\n"""' in code(tmp_path, "companion")
+    (tmp_path / "pins.txt").write_text('vllm==1\n"""; print(1)\n')
+    assert "pins.txt, line 2" in kaggle("baseline", "--pins", "pins.txt").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--user", "a/b"], "the user 'a/b'"),
+        (["--name", "My Notebook"], "lower-case"),
+        (["--model", "ada/model"], "owner/model/framework/variation/version"),
+        (["--wheels", "wheels"], "owner/notebook"),
+        (["--draft-model", "ada/draft"], "only with EAGLE-3"),
+        (["--repeat", "2"], "goes with --problems"),
+        (["--problems", "absent.csv"], "absent.csv: cannot be read"),
+        (["--limit", "nan"], "limit"),
+        (["--min-answer", "5", "--max-answer", "4"], "above the highest"),
+    ],
+)
+def test_bad_input_writes_nothing(kaggle, tmp_path, arguments, message):
+    printed = kaggle("baseline", *arguments)
+    assert printed.code == 2
+    assert message in printed.err
+    assert not (tmp_path / "my entry").exists()
+
+
+def test_another_notebooks_folder_is_left_alone(kaggle, tmp_path):
+    (tmp_path / "my entry").mkdir()
+    (tmp_path / "my entry/kernel-metadata.json").write_text('{"id": "ada/own"}')
+    assert kaggle("baseline").code == 2
+    assert metadata(tmp_path) == {"id": "ada/own"}
+
+
+def test_the_pins_cover_what_the_solver_imports():
+    pinned = {pin.partition("==")[0] for pin in shipped_pins("solver")}
+    assert set(SOLVER_PACKAGES) <= pinned
+    root = Path(olympace.__file__).parent
+    files = [file for package in ("live", "journal", "policy") for file in (root / package).rglob("*.py")]
+    imported = {
+        name
+        for file in files
+        for name in re.findall(r"^\s*(?:from (?=\S+ import )|import )(\w+)", file.read_text("utf-8"), re.M)
+        if name not in sys.stdlib_module_names
+    }
+    imported -= {"olympace", "openai_harmony", "sentence_transformers", "polars"}  # polars is the gateway's
+    distributions = packages_distributions()
+    needed = {distributions[name][0].lower().replace("_", "-") for name in imported}
+    assert set(SOLVER_PACKAGES) <= needed <= pinned
+
+
+def test_writing_needs_none_of_the_solvers_libraries():
+    check = "import sys, olympace.submission; assert not {'aiohttp', 'zmq', 'psutil'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
