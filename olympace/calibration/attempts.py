@@ -67,7 +67,7 @@ def _numbered(table: pd.DataFrame) -> pd.DataFrame:
     rows["family"] = pd.factorize(table["family"], sort=True)[0]
     # Two runs may number different problems alike; their truths then tell them apart.
     rows["problem"] = codes(rows, ["id", "truth"])
-    renumbered = rows["id"].eq(table["family"]) & rows.groupby("family")["truth"].transform("nunique").gt(1)
+    renumbered = rows["id"].eq(table["family"]) & rows.groupby("id")["truth"].transform("nunique").gt(1)
     rows["family"] = codes(rows.assign(own=rows["problem"].where(renumbered)), ["family", "own"])
     rows["sitting"] = codes(rows, ["problem", "run"])
     rows["labelled"] = rows["truth"].notna()

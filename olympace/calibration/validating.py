@@ -9,6 +9,7 @@ from olympace.calibration.attempts import prepare
 from olympace.calibration.calibrating import CONTEXT, LogSource, as_logs, checked_context
 from olympace.calibration.checks import FITS, MAX_SITTINGS, run_checks
 from olympace.calibration.models.speed import workloads
+from olympace.calibration.notes import listed
 from olympace.files import PathLike
 from olympace.simulator.profile import Profile, load_profile
 
@@ -51,6 +52,9 @@ def validate(
     runs["fitted_to"] = [read.fingerprints[run] in seen for run in runs["run"]]
 
     findings = [_independence(runs["fitted_to"]), _speed(elapsed["error"])]
+    missed = runs.loc[(runs["timed"] >= 3) & (runs["median_error"] > GOOD_ERROR), "run"]
+    if len(missed) and len(runs) > 1:
+        findings.append(f"The speed is wrong by more than {GOOD_ERROR:.0%} for {listed(missed)}.")
     if parameters.difficulty and runs["fitted_to"].all():
         parameters = replace(parameters, difficulty=0.0)
         findings.append("The anchor is set aside here: it describes the contest's problems, not these.")
