@@ -21,6 +21,11 @@ ColumnNames = Annotated[
 ]
 
 
+def input_files(files: list[Path], truth: Path | None) -> list[Path]:
+    """All that a command reads, and so must not write over."""
+    return [*files, *(folder / "journal.jsonl" for folder in files), *([truth] if truth else [])]
+
+
 def column_names(pairs: list[str] | None) -> dict[str, str]:
     names: dict[str, str] = {}
     for pair in pairs or []:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -51,3 +51,22 @@ def files_named(arguments: Iterable[object]) -> list[Path]:
     """Every path that arguments such as POLICY@PROFILE may name, so that no output replaces one."""
     texts = [str(argument) for argument in arguments if argument]
     return [Path(part) for text in texts for part in (text, *re.split("[@:=,]", text)) if part]
+
+
+def simulation(
+    profile: Path | None,
+    seed: int,
+    problems: int,
+    limit: float | None,
+    workers: int | None,
+    scheduler: str | None,
+) -> dict[str, Any]:
+    """The options that every simulating command hands on, under the Python calls' names."""
+    return {
+        "profile": profile,
+        "seed": seed,
+        "problems": problems,
+        "limit_s": limit,
+        "workers": workers,
+        "scheduler": scheduler,
+    }

@@ -56,7 +56,9 @@ def _from_spec(spec: str, folder: Path, *, may_be_toml: bool) -> Policy:
     elif function:
         source = read_text(path, MEGABYTE)
         with located(path):
-            policy = Policy.of(spec, OwnFile(path.name, function, source))
+            policy = replace(
+                Policy.of(spec, OwnFile(path.name, function, source)), source_path=path.resolve()
+            )
     elif may_be_toml:
         policy = _from_toml(path)
     else:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from olympace.errors import InputError, unknown_name
@@ -39,6 +40,7 @@ class Policy:
     parameters: Mapping[str, Value] = field(default_factory=dict)
     settings: Settings = field(default_factory=Settings)
     tuned_for: Rules | None = None
+    source_path: Path | None = field(default=None, compare=False)  # of a user's file, on this machine
 
     @classmethod
     def of(cls, name: str, code: str | OwnFile | OwnFunction) -> Self:

@@ -37,14 +37,16 @@ def comparison_report(comparison: Comparison, path: PathLike) -> None:
     page.heading("Where points are lost")
     page.figure(
         plots.losses(comparison),
-        "Outvoted: a right answer was there and another was chosen. Out of time: none was there when time ran "
-        "out. A problem's regime comes from its first 8 attempts: consensus if 4 agree, weak with 3, else chaos.",
+        "Outvoted: a right answer was there and another was chosen. Out of time: none was there when time "
+        "ran out. A problem's regime comes from its first 8 attempts: consensus if 4 agree, weak consensus "
+        "with 3, else chaos.",
     )
     page.heading("What is left to win", 3)
     page.paragraph(
-        "No policy can count on either ceiling. The perfect chooser picks a right attempt whenever the policy "
-        "made one, so its lead is the most that a better vote could add. Endless voting finds each problem's "
-        "likeliest answer, so its lead is the most that more time could add to a plain count."
+        "No policy can count on either ceiling. The perfect chooser picks a right attempt whenever the "
+        "policy made one, so its lead is the most that a better vote could add. Endless voting finds each "
+        "problem's likeliest answer, so it is the most that a plain count could reach with any time. A "
+        "policy can pass it only with evidence other than the count, such as signals or judges."
     )
     _table(page, tables.ceilings_table(comparison))
 

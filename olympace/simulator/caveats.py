@@ -1,10 +1,13 @@
 """What to say beside a policy's score: where it leaves the ground that the profile covers."""
 
+from collections.abc import Iterable
+
 from olympace.policy.parameters import Value
 from olympace.policy.records import Rules
 from olympace.policy.referee import hard_stop_s
 from olympace.policy.resolved import SECTION_OF, Policy
 from olympace.policy.settings import Settings
+from olympace.simulator.batches import Measured
 from olympace.simulator.profile import Profile
 from olympace.text import clock
 
@@ -45,3 +48,10 @@ def caveats(policy: Policy, profile: Profile, rules: Rules) -> list[str]:
     if (startup_s := profile.parameters["startup_s"].value) > hard_stop_s(rules) / 4:
         said.append(f"start-up takes {clock(startup_s)} of the limit of {clock(rules.limit_s)}")
     return said
+
+
+def fault_warnings(measured: Iterable[Measured]) -> list[str]:
+    first = next((fault for each in measured for fault in each.first_faults if fault), None)
+    return (
+        [f"the policy failed at times, and the referee stepped in. The first fault: {first}"] if first else []
+    )

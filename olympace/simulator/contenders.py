@@ -31,9 +31,9 @@ def contender(spec: PolicyLike | tuple[PolicyLike, ProfileLike], profile: Profil
         where = "its own profile" if isinstance(spec[1], Profile) else spec[1] or "the shipped profile"
         return Contender(f"{policy.name}@{where}", policy, load_profile(spec[1]))
     # An @ may also be part of the path of a policy's own file.
-    if isinstance(spec, str) and (match := re.fullmatch(r"(.+)@([^@]+)", spec)):
-        if not re.search(r"\.(toml|py:\w+)(:|$)", match[2], re.IGNORECASE):
-            return Contender(spec, load_policy(match[1]), load_profile(match[2]))
+    match = re.fullmatch(r"(.+)@([^@]+)", spec) if isinstance(spec, str) else None
+    if match and not re.search(r"\.(toml|py:\w+)(:|$)", match[2], re.IGNORECASE):
+        return Contender(match[0], load_policy(match[1]), load_profile(match[2]))
     policy = load_policy(spec)
     return Contender(policy.name, policy, profile)
 

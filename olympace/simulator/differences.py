@@ -55,7 +55,7 @@ def real_runs_needed(delta: float, noise_sd: float) -> int | None:
 
 
 def sd_between_draws(differences: Floats) -> float:
-    """The SD of the true difference over bootstrap draws, from [draw, run] with the Monte Carlo noise taken out.
+    """The SD of the true difference over bootstrap draws, from [draw, run], less the Monte Carlo noise.
 
     Every draw meets the same runs, so this is a two-way analysis of variance.
     """

@@ -81,10 +81,10 @@ class Comparison:
     def method(self) -> str:
         source = "logged attempts" if self.pooled else "the profile"
         source += f" in the scenario {self.scenario}" if self.scenario else ""
+        problems = "one problem set" if self.same_problems else "fresh problem sets"
         return (
             f"Simulated from {source}: {self.runs:,} contests of {self.rules.problems} problems in "
-            f"{clock(self.rules.limit_s)}, on {'one problem set' if self.same_problems else 'fresh problem sets'}, "
-            f"seed {self.seed}."
+            f"{clock(self.rules.limit_s)}, on {problems}, seed {self.seed}."
         )
 
     @property

@@ -14,11 +14,11 @@ class Scenario(NamedTuple):
     change: Callable[[Parameters], dict[str, float]]
 
 
-def _slower(world: Parameters) -> dict[str, float]:
-    steps = {
-        name: 1.4 * getattr(world, name) for name in ("step_ms", "step_ms_per_attempt", "step_ms_per_100k")
+def at_speed(world: Parameters, factor: float) -> dict[str, float]:
+    steps = ("step_ms", "step_ms_per_attempt", "step_ms_per_100k")
+    return {name: getattr(world, name) / factor for name in steps} | {
+        "prefill_per_s": world.prefill_per_s * factor
     }
-    return steps | {"prefill_per_s": world.prefill_per_s / 1.4}
 
 
 def _no_signal(world: Parameters) -> dict[str, float]:
@@ -32,7 +32,7 @@ SCENARIOS = {
     "easy": Scenario("problems half an SD easier", lambda world: {"difficulty": world.difficulty - 0.5}),
     "hard": Scenario("problems half an SD harder", lambda world: {"difficulty": world.difficulty + 0.5}),
     "long": Scenario("attempts 1.5 times as long", lambda world: {"tokens": 1.5 * world.tokens}),
-    "slow-gpu": Scenario("steps 1.4 times as slow", _slower),
+    "slow-gpu": Scenario("steps 1.4 times as slow", lambda world: at_speed(world, 1 / 1.4)),
     "hard-first": Scenario("the hardest problems come first", lambda _: {"order": 1.0}),
     "hard-last": Scenario("the hardest problems come last", lambda _: {"order": -1.0}),
     "no-signal": Scenario("entropy, length and tool use say nothing about being right", _no_signal),

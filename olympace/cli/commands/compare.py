@@ -59,18 +59,13 @@ def command(
     with working("Simulating") as progress:
         comparison = compare(
             policies or (),
-            profile=profile,
             pool=table,
             scenario=scenario,
             assume=options.pairs(assume, "--assume"),
             runs=runs,
             stress_runs=stress_runs,
-            seed=seed,
-            problems=problems,
-            limit_s=limit,
             same_problems=same_problems,
-            workers=workers,
-            scheduler=scheduler,
+            **options.simulation(profile, seed, problems, limit, workers, scheduler),
             progress=progress,
         )
     if as_json:

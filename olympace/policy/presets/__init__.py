@@ -3,6 +3,7 @@
 from olympace.policy.presets.base import Preset
 from olympace.policy.presets.beyond_voting import Continuation, Judged
 from olympace.policy.presets.dynamic import Dynamic
+from olympace.policy.presets.pace import Pace
 from olympace.policy.presets.sequential import Beta, Lead, Window
 from olympace.policy.presets.single_round import Aimo2, Banked, Baseline, PlainVote, Verified
 from olympace.policy.presets.staged import Staged
@@ -18,6 +19,7 @@ PRESETS: dict[str, Preset] = {
     "lead": Lead(),
     "window": Window(),
     "vote": PlainVote(),
+    "pace": Pace(),
     "judged": Judged(),
     "continuation": Continuation(),
 }

@@ -1,0 +1,1 @@
+"""Searching a policy's parameters."""
