@@ -11,6 +11,7 @@ from olympace.policy.records import Attempt, GoOn, Rules, Submit
 FORMAT = "olympace-journal"
 VERSION = 1
 JOURNAL_NAME = "journal.jsonl"
+SIMULATED_MODEL = "gpt-oss-simulated"  # the name under which the stand-in serves
 
 Kind = Literal["live", "rehearsal", "simulated"]
 

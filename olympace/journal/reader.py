@@ -13,6 +13,7 @@ from olympace.files import MEGABYTE, PathLike, check_readable
 from olympace.journal.entries import (
     FORMAT,
     JOURNAL_NAME,
+    SIMULATED_MODEL,
     VERSION,
     Answered,
     Entry,
@@ -104,8 +105,11 @@ class Journal:
             self.faults.append(entry)
             if self.pending:
                 self.pending.faults.append(entry)
-        elif isinstance(entry, Served) and not self.problems and not self.pending:
-            self.served = entry
+        elif isinstance(entry, Served):
+            if not self.problems and not self.pending:
+                self.served = entry
+            if entry.model == SIMULATED_MODEL:  # a solver may be pointed at the stand-in without knowing
+                self.header = self.header._replace(kind="rehearsal")
 
     def _pose(self, at: float) -> None:
         if self.pending or self._next is None or self.served is None:

@@ -162,9 +162,11 @@ class Runner:
         def take(event: dict[str, Any]) -> bool:
             return dialogue.feed(event) or (stop_at_box and dialogue.first_box is not None)
 
+        shop.streaming.add(dialogue)
         try:
-            await shop.client.stream(dialogue.path, body, take, silence_s)
+            await shop.client.stream(dialogue.path, body, take, silence_s, shop.is_crowded)
         finally:
+            shop.streaming.discard(dialogue)
             while dialogue.oddities:
                 self._note(BROKEN_MESSAGE, dialogue.oddities.pop(0))
         if dialogue.generated == generated or dialogue.said_nothing():

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
+from pydantic_core import from_json, to_json
 
 from olympace.errors import InputError
 from olympace.files import MEGABYTE
@@ -24,6 +25,8 @@ SERVER_ERROR = "server error"
 STREAM_ERROR = "error in stream"
 REFUSED = "request refused"
 EMPTY = "empty completion"
+
+_JSON = {"Content-Type": "application/json"}
 
 
 class ServerFault(Exception):
@@ -83,13 +86,21 @@ class Client:
             await self._clock.sleep(HEALTH_POLL_S)
 
     async def stream(
-        self, path: str, body: dict[str, Any], take: Callable[[dict[str, Any]], bool], silence_s: float
+        self,
+        path: str,
+        body: dict[str, Any],
+        take: Callable[[dict[str, Any]], bool],
+        silence_s: float,
+        queued: Callable[[], bool] = bool,
     ) -> None:
-        """Give each event to `take`, until it returns True or the stream ends."""
+        """Give each event to `take`, until it returns True or the stream ends.
+
+        Silence is a fault, unless the request is likely to be `queued`.
+        """
         try:
-            async with self._clock.timeout(silence_s) as heard:
+            async with self._clock.timeout(silence_s, queued) as heard:
                 with self._clock.held():
-                    reply = await self._session.post(self.url() + path, json=body)
+                    reply = await self._session.post(self.url() + path, data=to_json(body), headers=_JSON)
                 try:
                     if reply.status != 200:
                         passing = reply.status >= 500 or reply.status in (408, 429)
@@ -123,7 +134,7 @@ class Client:
                     return
                 heard()
                 try:
-                    event = json.loads(data)
+                    event = from_json(data)
                     if "choices" not in event and "usage" not in event:
                         raise ServerFault(STREAM_ERROR, self.quote(_error_text(data.decode())))
                     if take(event):

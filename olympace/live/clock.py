@@ -43,8 +43,10 @@ class Clock:
             timer.cancel()
 
     @asynccontextmanager
-    async def timeout(self, seconds: float) -> AsyncIterator[Callable[[], None]]:
-        """Raises TimeoutError after `seconds`. Calling what it yields starts them again."""
+    async def timeout(
+        self, seconds: float, unless: Callable[[], bool] = bool
+    ) -> AsyncIterator[Callable[[], None]]:
+        """Raises TimeoutError after `seconds`. Calling what it yields starts them again, as does `unless`."""
         deadline = self.now() + seconds
         timer: Timer
 
@@ -54,6 +56,8 @@ class Clock:
 
         def check() -> None:
             nonlocal timer
+            if unless():
+                renew()
             if self.now() < deadline:
                 timer = self.call_at(deadline, check)
             else:

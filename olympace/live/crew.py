@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 from olympace.journal import Journal, ProblemRecord, Transcript
 from olympace.live.attempt import Runner
@@ -18,7 +19,7 @@ from olympace.policy.protocol import Ended, Order, Progress
 from olympace.policy.records import Ending, Role
 
 ATTEMPT_FAILED = "attempt failed"
-SEEDS_A_REPEAT = 1000
+SEEDS_A_REPEAT = 10_000
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,9 @@ class Crew:
         else:
             dialogue, terms = begin(shop, order, text, parents)
         key = f"{services.logbook.journal.header.run[:8]}-p{problem.index}-{order.id}"
-        seed = (shop.settings.sampling.seed + order.ordinal + SEEDS_A_REPEAT * problem.repeat) ** 2
+        # Forks of different parents share an ordinal, and must not share their random numbers.
+        number = order.ordinal if order.start.role is Role.SOLVE else 256 + crc32(order.id.encode()) % 9000
+        seed = (shop.settings.sampling.seed + number + SEEDS_A_REPEAT * problem.repeat) ** 2
         return Runner(shop, dialogue, terms, key, seed, lambda kind, why: services.note(kind, why, order.id))
 
     async def _retrieve(self, notes_for: Callable[[str], str]) -> str:

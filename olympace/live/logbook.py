@@ -44,7 +44,7 @@ class Logbook:
 
     def _check_same(self, held: Header, wanted: Header) -> None:
         differences = {
-            f"a {held.kind} run": held.kind != wanted.kind,
+            f"a {held.kind} run": held.kind != wanted.kind and held.inputs != wanted.inputs,
             f"another policy or other settings ({held.policy_name})": held.policy_hash != wanted.policy_hash,
             f"{held.rules.problems} problems in {held.rules.limit_s:g} s": held.rules != wanted.rules,
             "other problems or inputs": (held.inputs, held.reused_from)

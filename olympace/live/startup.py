@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from olympace.errors import InputError, unknown_name
+from olympace.journal.entries import SIMULATED_MODEL
 from olympace.live.attempt import Runner, request_body
 from olympace.live.backends.chat import ChatBackend
 from olympace.live.backends.dialogue import Backend
@@ -114,7 +115,7 @@ async def with_working_features(shop: Workshop, note: NoteFault) -> Workshop:
             elif feature in _WITHOUT:
                 note(NOTICE, f"{feature} does not work here, so {_WITHOUT[feature]} ({objection})")
         shop = replace(shop, features=working)
-    if shop.settings.serving.eagle3 and "min_p" in shop.features:
+    if shop.settings.serving.eagle3 and "min_p" in shop.features and shop.model != SIMULATED_MODEL:
         note(NOTICE, "vLLM 0.11.2 accepts min_p under EAGLE-3 but ignores it")
     return replace(shop, pool=None) if "tools" in set(shop.backend.optional) - shop.features else shop
 

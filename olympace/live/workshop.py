@@ -1,9 +1,9 @@
 """What every attempt of a run works with, once start-up has succeeded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from olympace.live.backends.dialogue import Backend
+from olympace.live.backends.dialogue import Backend, Dialogue
 from olympace.live.client import Client
 from olympace.live.clock import Clock
 from olympace.live.kernels import KernelPool
@@ -26,3 +26,8 @@ class Workshop:
     settings: Settings
     pool: KernelPool | None = None
     notes_for: Callable[[str], str] | None = None
+    streaming: set[Dialogue] = field(default_factory=set)  # those with a request under way
+
+    def is_crowded(self) -> bool:
+        """Whether the requests under way about fill the KV cache, so that some must be waiting."""
+        return sum(dialogue.context for dialogue in self.streaming) > 0.9 * self.kv_capacity

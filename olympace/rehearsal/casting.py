@@ -39,7 +39,7 @@ class Cast:
         if id not in actors:
             actors[id], unread = self._actor(actors, problem, id, prompt)
         actor = actors[id]
-        if BOX_OPENING in decode(prompt[-16:]):
+        if decode(prompt[-16:]).endswith(BOX_OPENING):
             done = actor.generated >= actor.play.tokens
             return actor, actor.box(
                 None if done else self._world.forced(problem, id, actor.play, actor.generated)

@@ -23,6 +23,7 @@ from olympace.rehearsal.clocks import FastClock, VirtualClock
 from olympace.rehearsal.faults import Faults, checked_rates
 from olympace.rehearsal.stand_in import HANGS, StandIn
 from olympace.simulator.profile import Profile, load_profile
+from olympace.simulator.scenarios import in_scenario
 from olympace.simulator.world import World
 
 FAULTY_TOOL_TIMEOUT_S = 1.5  # code that hangs does so in real time
@@ -35,6 +36,7 @@ def rehearse(
     problems: int = 10,
     limit_s: float | None = None,
     profile: Profile | PathLike | None = None,
+    scenario: str | None = None,
     seed: int = 0,
     faults: Faults = False,
     show: bool = True,
@@ -49,7 +51,8 @@ def rehearse(
         checked_rates(faults),
         checked_rules(problems, limit_s, 0, 99_999),
     )
-    parameters, settings, clock = load_profile(profile).values(), resolved.settings, VirtualClock()
+    parameters = in_scenario(load_profile(profile).values(), scenario)
+    settings, clock = resolved.settings, VirtualClock()
     if settings.serving.backend == "chat":
         raise InputError("the stand-in speaks only Harmony; rehearse this policy with backend=auto")
     world = World(parameters, rules, seed, 0)
@@ -77,6 +80,7 @@ def stand_in(
     *,
     problems: int = 50,
     profile: Profile | PathLike | None = None,
+    scenario: str | None = None,
     seed: int = 0,
     faults: Faults = False,
     speed: float = 1.0,
@@ -93,7 +97,12 @@ def stand_in(
         raise InputError(f"speed must be a positive number, not {speed:g}")
     if hang not in HANGS:
         raise InputError(unknown_name("way to hang", hang, HANGS))
-    world = World(load_profile(profile).values(), checked_rules(problems, None, 0, 99_999), seed, 0)
+    world = World(
+        in_scenario(load_profile(profile).values(), scenario),
+        checked_rules(problems, None, 0, 99_999),
+        seed,
+        0,
+    )
     serving = load_policy(policy).settings.serving
     server = StandIn(world, serving, FastClock(speed), checked_rates(faults), port=port, hang=hang)
     with ExitStack() as stack:

@@ -47,7 +47,7 @@ class Scheduler:
 
     @property
     def held(self) -> float:
-        return sum(seat.held for seat in self.running)
+        return sum([seat.prompt + seat.decoded for seat in self.running])
 
     @contextmanager
     def seat(self, prompt: int, unread: int) -> Iterator[Seat]:

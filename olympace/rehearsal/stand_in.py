@@ -8,9 +8,11 @@ from contextlib import suppress
 from typing import Any, Self
 
 from aiohttp import web
+from pydantic_core import from_json
 
 from olympace.errors import InputError
 from olympace.files import MEGABYTE
+from olympace.journal.entries import SIMULATED_MODEL
 from olympace.live.backends.vocabulary import STOP_TOKENS, VOCABULARY_SIZE, encode, encoding
 from olympace.live.clock import Clock
 from olympace.policy.settings import Serving
@@ -21,7 +23,6 @@ from olympace.rehearsal.faults import RESTART_S
 from olympace.rehearsal.scheduler import EngineDead, Scheduler
 from olympace.simulator.world import World
 
-MODEL_NAME = "gpt-oss-simulated"
 HANGS = ("never", "attempts", "always")
 _CUTTING = ("drop", "stall", "error", "death")
 _LAST_CHUNK = 40  # tokens at a turn's end that go out together, so that a box is never left half sent
@@ -30,7 +31,7 @@ _LAST_CHUNK = 40  # tokens at a turn's end that go out together, so that a box i
 class StandIn:
     """An async context manager. With `hang`, it sends no tokens to `attempts` alone, or `always`."""
 
-    model_name = MODEL_NAME
+    model_name = SIMULATED_MODEL
 
     def __init__(
         self,
@@ -80,7 +81,7 @@ class StandIn:
         return web.Response(status=503 if self._dead else 200)
 
     async def _models(self, _: web.Request) -> web.Response:
-        return web.json_response(wire.models(MODEL_NAME, self._context))
+        return web.json_response(wire.models(SIMULATED_MODEL, self._context))
 
     async def _metrics(self, _: web.Request) -> web.Response:
         gpu = self._gpu
@@ -93,11 +94,13 @@ class StandIn:
             "generation_tokens_total": self._generation_tokens,
         }
         # Under EAGLE-3, vLLM 0.11.2 counts blocks of which a token takes two.
-        return web.Response(text=wire.metrics(MODEL_NAME, values, gpu.capacity * (1 + self._serving.eagle3)))
+        return web.Response(
+            text=wire.metrics(SIMULATED_MODEL, values, gpu.capacity * (1 + self._serving.eagle3))
+        )
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         try:
-            body = await request.json()
+            body = from_json(await request.read())
             prompt = encode(body["prompt"]) if isinstance(body["prompt"], str) else list(body["prompt"])
             max_tokens, known = (
                 int(body.get("max_tokens", 16)),
@@ -128,7 +131,7 @@ class StandIn:
     def _refusal(self, body: dict[str, Any], read: int, max_tokens: int) -> web.Response | None:
         if self._dead:
             return wire.refusal(500, wire.ENGINE_DEAD)
-        if body.get("model", MODEL_NAME) != MODEL_NAME:
+        if body.get("model", SIMULATED_MODEL) != SIMULATED_MODEL:
             return wire.refusal(404, f"The model `{body['model']}` does not exist.", "model")
         if max_tokens < 1:
             return wire.refusal(400, f"max_tokens must be at least 1, got {max_tokens}.", "max_tokens")
@@ -156,7 +159,7 @@ class StandIn:
         if self._dead:
             raise EngineDead
         entropy = (actor and actor.play.entropy) or self._world.parameters.entropy
-        completion = wire.Completion(body, MODEL_NAME, prompt, entropy)
+        completion = wire.Completion(body, SIMULATED_MODEL, prompt, entropy)
         self._prompt_tokens += len(prompt)
         await self._decode(reply, completion, actor, lines, len(prompt), limit, bool(body.get("stream")))
         if lines.fault:

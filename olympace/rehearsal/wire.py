@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from aiohttp import web
+from pydantic_core import to_json
 from scipy.optimize import brentq
 
 from olympace.live.backends.vocabulary import CALL, FIRST_SPECIAL, decode
@@ -64,7 +65,7 @@ def top_logprobs(entropy: float, count: int) -> tuple[float, ...]:
 
     low, high = 1 / count if count > 1 else 1 / math.e, 1 - 1e-9
     lead = low if excess(low) <= 0 else high if excess(high) >= 0 else brentq(excess, low, high)
-    return tuple(math.log(chance) for chance in chances(lead))
+    return tuple(round(math.log(chance), 7) for chance in chances(lead))
 
 
 class Completion:
@@ -80,7 +81,7 @@ class Completion:
         with_ids, count = self._body.get("return_token_ids"), len(tokens)
         logprobs = self._top and {
             "text_offset": [0] * count,
-            "token_logprobs": [round(self._top[0], 6)] * count,
+            "token_logprobs": [self._top[0]] * count,
             "tokens": [f"token_id:{token}" for token in tokens],
             "top_logprobs": _SLOT,
         }
@@ -100,7 +101,7 @@ class Completion:
             more["usage"] = self._usage()
         # Every token has the same top entry, so it is written out once.
         top = json.dumps({f"token_id:{rank}": logprob for rank, logprob in enumerate(self._top)})
-        text = json.dumps({**self._head, "choices": [choice], **more}, separators=(",", ":"))
+        text = to_json({**self._head, "choices": [choice], **more}).decode()
         return text.replace(f'"{_SLOT}"', f"[{','.join([top] * count)}]") if logprobs else text
 
     def ending(self) -> bytes:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from olympace.cli.options import POLICY_HELP, AsJson, Limit, ProfileFile, Seed
+from olympace.cli.options import POLICY_HELP, AsJson, Limit, ProfileFile, Scenario, Seed
 from olympace.cli.output import print_json, say
 from olympace.errors import InputError
 
@@ -19,6 +19,7 @@ def command(
     problems: Annotated[int | None, Option("--problems", help="Default: 10, or 50 with --serve.")] = None,
     limit: Limit = None,
     profile: ProfileFile = None,
+    scenario: Scenario = None,
     seed: Seed = 0,
     faults: Annotated[bool, Option("--faults", help="Inject faults of the server, model and code.")] = False,
     port: Annotated[
@@ -43,6 +44,7 @@ def command(
             policy,
             problems=count,
             profile=profile,
+            scenario=scenario,
             seed=seed,
             faults=faults,
             speed=speed,
@@ -64,6 +66,13 @@ def command(
     count = 10 if problems is None else problems
     with resumable(folder), redirect_stdout(sys.stderr):
         journal = rehearse(
-            policy, folder=folder, problems=count, limit_s=limit, profile=profile, seed=seed, faults=faults
+            policy,
+            folder=folder,
+            problems=count,
+            limit_s=limit,
+            profile=profile,
+            scenario=scenario,
+            seed=seed,
+            faults=faults,
         )
     print_run(journal, as_json)

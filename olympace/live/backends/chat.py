@@ -69,7 +69,7 @@ class ChatDialogue(Dialogue):
             self._prefilled = True
         elif self._opening.tool and "tools" in features and not self._forcing:
             code = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
-            function = {"name": "python", "description": self._opening.tool, "parameters": code}
+            function = {"name": "python", "description": clean(self._opening.tool), "parameters": code}
             body["tools"] = [{"type": "function", "function": function}]
         return body
 
@@ -90,7 +90,7 @@ class ChatDialogue(Dialogue):
                 size += len(function.get("arguments") or "")
             scored = (choice.get("logprobs") or {}).get("content") or ()
             for token in scored:
-                self.entropy.add(top["logprob"] for top in token.get("top_logprobs") or ())
+                self.entropy.add([top["logprob"] for top in token.get("top_logprobs") or ()], 1)
             self.generated += len(scored) or (max(1, size // 4) if size else 0)
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
         if (usage := event.get("usage")) and usage.get("completion_tokens"):

@@ -1,9 +1,11 @@
 """What the two back ends have in common: one attempt's history, and how a turn of it ends."""
 
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import compress
 from typing import Any, NamedTuple
 
 from olympace.journal import Message, ToolCall, Transcript
@@ -39,19 +41,17 @@ class Entropy:
         self._tokens = 0
         self.sound = True  # some servers return rubbish under speculative decoding
 
-    def add(self, logprobs: Iterable[float]) -> None:
-        mass = nats = 0.0
+    def add(self, logprobs: list[float], tokens: int) -> None:
+        """Take the top log-probabilities of `tokens` tokens, all in one list."""
         try:
-            for logprob in logprobs:
-                if chance := math.exp(logprob):
-                    mass += chance
-                    nats -= chance * logprob
+            chances = list(map(math.exp, logprobs))
+            mass = sum(chances)
+            # A log-probability of minus infinity adds nothing.
+            self._nats -= sum(map(operator.mul, filter(None, chances), compress(logprobs, chances)))
         except (TypeError, OverflowError):
             mass = math.nan
-        if not 0 < mass < 1.05:
-            self.sound = False
-        self._nats += nats
-        self._tokens += 1
+        self.sound = self.sound and 0 < mass < 1.05 * tokens
+        self._tokens += tokens
 
     def mean(self) -> float | None:
         return max(0.0, self._nats / self._tokens / math.log(2)) if self._tokens and self.sound else None

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import chain
 from typing import Any
 
 from olympace.journal import Message, ToolCall, Transcript
@@ -81,8 +82,8 @@ class HarmonyDialogue(Dialogue):
             if new and not (min(new) >= 0 and max(new) < VOCABULARY_SIZE):
                 raise ValueError("a token id outside the vocabulary")
             self.generated += len(new)
-            for top in (choice.get("logprobs") or {}).get("top_logprobs") or ():
-                self.entropy.add(top.values() if top else ())
+            if tops := list(filter(None, (choice.get("logprobs") or {}).get("top_logprobs") or ())):
+                self.entropy.add(list(chain.from_iterable(map(dict.values, tops))), len(tops))
             self._read(new)
             self.finish_reason = choice.get("finish_reason")
         return self._turn is not None or self.finish_reason is not None

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from olympace import InputError
-from olympace.live import Solver, run
+from olympace.live import Solver, run, startup
 from olympace.live.backends import vocabulary
 from olympace.policy import Ending
 from tests.live.driver.scripted import FINAL, Refuse, Say, boxed
@@ -31,6 +31,13 @@ def test_a_broken_stream_goes_on_from_its_last_token(server, ask):
         ("s5", "empty completion"),
     }
     assert server.of("s2")[0].aborted.wait(5)
+
+
+def test_silence_is_no_fault_while_requests_must_be_queueing(server, ask, monkeypatch):
+    monkeypatch.setattr(startup, "assumed_kv_capacity", lambda *_: 150)
+    server.script = {"*": [Say(boxed(5), after_s=1.5)]}
+    record = ask("vote:attempts=2,stall_timeout=1")
+    assert (record.answer, record.faults, len(server.seen)) == (5, [], 2)
 
 
 def test_endless_empty_completions_fail_the_attempt_and_cast_no_vote(server, ask):

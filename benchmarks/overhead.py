@@ -1,0 +1,90 @@
+"""What does the live driver itself cost?
+
+    python benchmarks/overhead.py
+
+The stand-in runs in a process of its own, in real time, and gives each of 8 streams 100 tokens a second with
+log-probabilities. The figures are this process's CPU time. It exits with 1 if the driver takes over 10% of a
+core, if a token costs half as much again in a long context, or if 0.3 s pass between two problems.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from olympace.live import Solver
+from olympace.live.client import Client
+from olympace.simulator.profile import load_profile
+
+STEADY = {
+    "step_ms": 10,
+    "problem_s": 0,
+    "prefill_per_s": 1e9,
+    "kv_capacity": 1e6,
+    "tokens": 1500,
+    "calls_per_1k": 0.9,
+    **dict.fromkeys(("step_ms_per_attempt", "step_ms_per_100k", "error_rate", "tokens_signal"), 0),
+    **dict.fromkeys(("tokens_sd_between", "tokens_sd_within", "calls_sd_between", "calls_sd_within"), 0),
+}
+
+
+@contextmanager
+def served(policy: str, **values: float) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        load_profile().updated(STEADY | values, "assumed", "this benchmark").save(Path(folder, "steady.json"))
+        command = ["rehearse", policy, "--serve", "0", "--profile", f"{folder}/steady.json"]
+        with subprocess.Popen([sys.executable, "-m", "olympace", *command], stdout=subprocess.PIPE) as server:
+            try:
+                yield server.stdout.readline().split()[-1].decode()
+            finally:
+                server.terminate()
+
+
+def cost(interval: int, context: int) -> tuple[float, float]:
+    """The share of a core at 800 tokens a second, and microseconds a token."""
+    policy = f"vote:attempts=8,stream_interval={interval}"
+    with served(policy) as url, Solver(policy, url=url) as solver:
+        solver.ready()
+        time.sleep(3)  # for the pool to fill
+        began = time.process_time()
+        record = solver.answer("p", "Simulated problem" + " word" * context)
+        spent_s = time.process_time() - began
+    tokens = sum(attempt.tokens for attempt in record.attempts)
+    return spent_s / (tokens / 800), 1e6 * spent_s / tokens
+
+
+def gaps(problems: int = 6) -> list[float]:
+    """Seconds from each answer to the next problem's first request. Half of the attempts are cut off."""
+    sent, stream, found = [], Client.stream, []
+    Client.stream = lambda *arguments: sent.append(time.monotonic()) or stream(*arguments)
+    values = {"tokens": 400, "tokens_sd_within": 0.3, "calls_per_1k": 5, "accuracy": 20}
+    with served("baseline", **values) as url, Solver("baseline", url=url) as solver:
+        solver.answer("first", "Simulated problem" + " word" * 30_000)
+        for number in range(problems):
+            sent.clear()
+            answered = time.monotonic()
+            solver.answer(number, "Simulated problem" + " word" * 30_000)
+            found.append(sent[0] - answered)
+    Client.stream = stream
+    return found
+
+
+def main() -> int:
+    costs = {}
+    for interval, context in ((200, 100), (200, 50_000), (1, 100), (1, 50_000)):
+        share, micros = costs[interval, context] = cost(interval, context)
+        print(
+            f"Chunks of {interval:3}, context {context:6,}: {share:.1%} of a core, {micros:.0f} µs a token",
+            flush=True,
+        )
+    longest = max(gaps())
+    print(f"At most {longest:.3f} s from an answer to the next request")
+    too_dear = any(share > 0.1 for share, _ in costs.values())
+    return int(too_dear or costs[1, 50_000][1] > 1.5 * costs[1, 100][1] or longest > 0.3)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

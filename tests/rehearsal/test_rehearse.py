@@ -1,0 +1,116 @@
+"""Short forms of the parity and fault runs in benchmarks/."""
+
+from itertools import count
+
+import pytest
+
+from benchmarks.faults import survive
+from benchmarks.parity import parity
+from olympace.journal import read_journal
+from olympace.live import replay
+from olympace.policy import Ending
+from olympace.rehearsal import rehearse
+from olympace.rehearsal.faults import RESTART_S, draw
+
+
+@pytest.mark.parametrize(
+    ("policy", "roles"),
+    [
+        ("judged", {"solve", "summarise", "judge"}),
+        ("continuation:attempts=3,follow_up=true", {"solve", "continue", "follow_up"}),
+        ("baseline:attempts=4,context=2000", {"solve"}),
+    ],
+)
+def test_a_rehearsal_agrees_with_the_simulator(brief_profile, policy, roles):
+    found = parity(policy, 3, 1, brief_profile)
+    assert (found.agreeing, found.mismatches, found.faults, found.roles) == (3, 0, 0, roles)
+    assert found.time_ratio == pytest.approx(1, abs=0.1)
+
+
+def test_faults_and_kills_lose_no_answer_and_leave_nothing_behind(brief_profile, tmp_path):
+    brief_profile.save(tmp_path / "brief.json")
+    found = survive("vote:attempts=4", 3, 3, 1, "--profile", str(tmp_path / "brief.json"))
+    assert (found.complaints, found.kills) == ([], 1)
+
+
+def test_pace_ends_in_time_with_faults_on(brief_profile, tmp_path):
+    journal = rehearse(
+        "pace:python=false", folder=tmp_path, problems=3, limit_s=150, profile=brief_profile, faults=True
+    )
+    assert len(journal.problems) == 3 and journal.clock_s <= 150
+    assert journal.faults and not any(problem.policy_fault for problem in journal.problems)
+    assert replay(journal).mismatches == ()
+
+
+def seed_where(rates, wanted):
+    return next(seed for seed in count() if wanted([draw(rates, f"{seed}/0/s{n}", 1) for n in range(3)]))
+
+
+def outcomes(journal):
+    return {attempt.id: (attempt.ending, attempt.answer) for attempt in journal.problems[0].attempts}
+
+
+@pytest.mark.parametrize(
+    ("fault", "noted"),
+    [
+        ("drop", "dropped stream"),
+        ("stall", "stalled stream"),
+        ("error", "error in stream"),
+        ("death", "error in stream"),
+        ("header", "broken message"),
+        ("empty", "empty completion"),
+    ],
+)
+def test_a_passing_fault_of_the_server_costs_time_and_no_answer(brief_profile, tmp_path, fault, noted):
+    same = {"problems": 1, "limit_s": 2000, "profile": brief_profile, "show": False}
+    same["seed"] = seed_where({fault: 1}, lambda mishaps: mishaps[0].times == mishaps[1].times == 1)
+    calm = rehearse("vote:attempts=2,python=false", folder=tmp_path / "calm", **same)
+    rough = rehearse("vote:attempts=2,python=false", folder=tmp_path / "rough", faults={fault: 1}, **same)
+    assert outcomes(rough) == outcomes(calm)
+    assert noted in {each.kind for each in rough.faults} and not calm.faults
+    assert rough.clock_s >= {"stall": 90, "death": RESTART_S}.get(fault, 0)
+    assert replay(rough).mismatches == ()
+
+
+def test_a_lasting_fault_costs_only_its_own_attempt(brief_profile, tmp_path):
+    faults = {"empty": 0.5}
+    seed = seed_where(
+        faults, lambda mishaps: mishaps[0] and mishaps[0].times > 1 and mishaps[1:] == [None, None]
+    )
+    policy = "vote:attempts=2,python=false"
+    journal = rehearse(policy, folder=tmp_path, problems=1, profile=brief_profile, faults=faults, seed=seed)
+    assert [id for id, (ending, _) in outcomes(journal).items() if ending is Ending.FAILED] == ["s0"]
+    assert set(outcomes(journal)) == {"s0", "s1", "s2"}
+
+
+def test_code_that_hangs_floods_or_kills_its_kernel_costs_one_call(brief_profile, tmp_path):
+    faults = dict.fromkeys(("hang", "flood", "kill"), 1 / 3)
+    seed = seed_where(faults, lambda mishaps: {mishap.kind for mishap in mishaps} == faults.keys())
+    journal = rehearse(
+        "vote:attempts=3", folder=tmp_path, problems=1, profile=brief_profile, faults=faults, seed=seed
+    )
+    assert {ending for ending, _ in outcomes(journal).values()} <= {Ending.ANSWERED, Ending.NO_ANSWER}
+    said = [
+        m.content for id in outcomes(journal) for m in journal.transcript(0, id).messages if m.role == "tool"
+    ]
+    assert all(any(words in output for output in said) for words in ("Timed out", "flood flood", "died"))
+    assert max(map(len, said)) <= 8192
+
+
+def test_the_command_says_that_its_answers_are_simulated(cli, brief_profile, tmp_path):
+    brief_profile.save(tmp_path / "brief.json")
+    command = [
+        "rehearse",
+        "vote:attempts=1,python=false",
+        "--problems",
+        2,
+        "--profile",
+        tmp_path / "brief.json",
+    ]
+    command += ["-o", tmp_path / "run"]
+    assert "are simulated" in cli(*command).out
+    printed = cli(*command, "--json").json
+    assert (printed["simulated"], [each["id"] for each in printed["answers"]]) == (True, ["sim-01", "sim-02"])
+    assert read_journal(tmp_path / "run").header.kind == "rehearsal"
+    refused = cli(*command, "--seed", 1)
+    assert (refused.code, "holds a different run" in refused.err) == (2, True)

@@ -1,0 +1,176 @@
+"""The stand-in against a real vLLM's recorded replies, and its GPU against the speed law."""
+
+import asyncio
+import json
+import re
+import time
+from dataclasses import replace
+
+import httpx
+import pytest
+
+from olympace import InputError
+from olympace.live import Solver
+from olympace.live.backends.dialogue import Opening, Turn
+from olympace.live.backends.harmony import HarmonyBackend
+from olympace.policy import Rules
+from olympace.rehearsal import stand_in, wire
+from olympace.rehearsal.clocks import VirtualClock
+from olympace.rehearsal.scheduler import Scheduler
+from olympace.simulator.gpu import step_seconds
+from olympace.simulator.parameters import Parameters
+
+
+@pytest.fixture(scope="module")
+def server(brief_profile):
+    with stand_in("vote:context=2048,stream_interval=1", profile=brief_profile, speed=1000) as running:
+        yield running
+
+
+def recorded(shared, name):
+    asked, _, replied = (shared / "servers" / "wire" / "vllm" / f"{name}.txt").read_text().partition("<<< ")
+    head, _, text = replied.partition("\n")
+    return asked.splitlines()[1], int(head.split()[0]), head.partition(" ")[2], text
+
+
+def events(text):
+    return [json.loads(line[6:]) for line in text.splitlines() if line.startswith("data: {")]
+
+
+def shape(value):
+    """Field names and kinds of value, without the fields that are keyed by token."""
+    if isinstance(value, dict):
+        skipped = ("system_fingerprint", "permission")
+        return {k: "tops" if k == "top_logprobs" else shape(v) for k, v in value.items() if k not in skipped}
+    return [shape(item) for item in value[:1]] if isinstance(value, list) else type(value).__name__
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "completions_stream_length",
+        "error_max_tokens_zero",
+        "error_prompt_too_long",
+        "error_token_out_of_vocab",
+        "error_unknown_model",
+    ],
+)
+def test_replies_have_the_shape_of_a_real_vllms(shared, server, name):
+    asked, status, content_type, text = recorded(shared, name)
+    body = json.loads(re.sub(r"\.\.\.\[3000 ids\]\.\.\.", "100, " * 3000, asked))
+    body["model"] = server.model_name if body["model"] == "m" else body["model"]
+    reply = httpx.post(f"{server.url}/v1/completions", json=body, trust_env=False)
+    assert reply.status_code == status
+    assert reply.headers["content-type"].split(";")[0] == content_type.split(";")[0]
+    if status != 200:
+        assert shape(reply.json()) == shape(json.loads(text))
+        assert reply.json()["error"] | {"message": ""} == json.loads(text)["error"] | {"message": ""}
+    else:
+        assert [shape(each) for each in events(reply.text)] == [shape(each) for each in events(text)]
+        assert reply.text.endswith("\n\ndata: [DONE]\n\n")
+
+
+def test_a_tool_call_ends_as_a_real_vllms_does(shared, server):
+    asked, _, _, text = recorded(shared, "harmony_turn0")
+    body = json.loads(asked) | {"model": server.model_name, "request_id": "selftest"}
+    ours = events(httpx.post(f"{server.url}/v1/completions", json=body, trust_env=False).text)[-2]
+    theirs = events(text)[-2]
+    assert shape(ours) == shape(theirs)
+    for chunk in (ours, theirs):
+        (choice,) = chunk["choices"]
+        assert (choice["finish_reason"], choice["stop_reason"], choice["token_ids"][-1]) == (
+            "stop",
+            200012,
+            200012,
+        )
+
+
+def test_models_and_metrics_use_a_real_vllms_names(shared, server):
+    models, metrics = (httpx.get(server.url + path, trust_env=False) for path in ("/v1/models", "/metrics"))
+    assert shape(models.json()) == shape(json.loads(recorded(shared, "models")[3]))
+    names = set(re.findall(r"^vllm:\w+", metrics.text, re.MULTILINE))
+    assert len(names) == 7 and names <= set(
+        re.findall(r"^vllm:\w+", recorded(shared, "metrics")[3], re.MULTILINE)
+    )
+
+
+def test_the_driver_reads_a_real_vllms_recorded_turns(shared):
+    dialogue = HarmonyBackend().open(Opening("Solve.", "What is 6 * 7?", "high", "Python."), Rules())
+    for name, turn in (("harmony_turn0", Turn.CALLED), ("harmony_turn1", Turn.FINISHED)):
+        dialogue.request(frozenset(), 0)
+        assert any(dialogue.feed(event) for event in events(recorded(shared, name)[3]))
+        assert dialogue.end_turn() is turn
+        while dialogue.calls:
+            assert dialogue.calls[0].code == "print(6*6)"
+            dialogue.reply("36", 100)
+    assert (dialogue.generated, dialogue.oddities, dialogue.first_box is None) == (39, [], False)
+    assert 0 < dialogue.entropy.mean() < 1
+
+
+@pytest.mark.parametrize("entropy", [0.01, 0.7, 2.0])
+def test_log_probabilities_carry_the_plays_entropy(entropy):
+    nats = -sum(2.718281828459045**logprob * logprob for logprob in wire.top_logprobs(entropy, 5))
+    assert nats / 0.6931471805599453 == pytest.approx(entropy, abs=1e-5)
+
+
+def finishing_times(parameters, requests):
+    clock = VirtualClock()
+    gpu = Scheduler(parameters, False, clock)
+
+    async def one(prompt, tokens):
+        with gpu.seat(prompt, 0) as seat:
+            await gpu.decode(seat, tokens)
+        return clock.now()
+
+    async def together():
+        return await asyncio.gather(*(one(*request) for request in requests))
+
+    with asyncio.Runner(loop_factory=clock.new_loop) as runner:
+        return runner.run(together()), gpu.preemptions
+
+
+def test_requests_share_the_gpu_by_the_speed_law():
+    world = Parameters()
+    both = sum(step_seconds(world, 2, 20_000 + 2 * step + 1) for step in range(1000))
+    alone = sum(step_seconds(world, 1, 10_000.5 + step) for step in range(1000, 3000))
+    assert finishing_times(world, [(10_000, 1000), (10_000, 3000)]) == (
+        pytest.approx([both, both + alone]),
+        0,
+    )
+
+
+def test_past_the_kv_capacity_the_newest_waits_and_is_recomputed():
+    world = replace(Parameters(), kv_capacity=3000, prefill_per_s=100, step_ms_per_100k=0)
+    (first, second), preemptions = finishing_times(world, [(1000, 1000)] * 2)
+    alone = 500 * step_seconds(world, 1, 0)
+    assert first == pytest.approx(500 * step_seconds(world, 2, 0) + alone, rel=0.01)
+    assert (second - first, preemptions) == (pytest.approx(1500 / 100 + alone, rel=0.01), 1)
+
+
+def test_the_virtual_clock_stands_still_during_real_work():
+    clock = VirtualClock()
+
+    async def work():
+        sleeper = asyncio.create_task(clock.sleep(5))
+        await clock.in_thread(lambda: time.sleep(0.05))
+        during = clock.now()
+        await sleeper
+        return during, clock.now()
+
+    with asyncio.Runner(loop_factory=clock.new_loop) as runner:
+        assert runner.run(work()) == (0, 5)
+
+
+def test_served_alone_it_answers_a_solver_or_hangs_on_request(brief_profile):
+    sure = brief_profile.updated({"accuracy": 20, "no_box": 0}, "assumed", "a test")
+    with (
+        stand_in(profile=sure, speed=1000) as server,
+        Solver("vote:attempts=1,python=false", url=server.url) as solver,
+    ):
+        assert solver.answer("a", "Anything.").answer == server.truths[0]
+        assert solver.journal.header.kind == "rehearsal"
+        server.hang = "always"
+        with pytest.raises(httpx.ReadTimeout):
+            httpx.post(f"{server.url}/v1/completions", json={"prompt": "Hello"}, timeout=0.2, trust_env=False)
+    with pytest.raises(InputError, match="did you mean 'stall'"), stand_in(faults={"stal": 1}):
+        pass
