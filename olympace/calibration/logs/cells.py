@@ -35,7 +35,9 @@ def as_text(value: object) -> str:
     """A typed cell of a workbook, a Parquet file or a JSON object, as a CSV file would spell it."""
     if isinstance(value, float) and not math.isinf(value):
         return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
-    return "" if value is None else str(value)
+    # JSON can hold half a character, which no file can be written with.
+    text = "" if value is None else str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def is_blank(cell: str) -> bool:

@@ -62,7 +62,7 @@ def _read(file: Path, head: bytes, names: Columns, chosen: Collection[str]) -> l
             return [sheets.read_objects(file, lambda: enumerate(document, 1), names)]
         shown = outputs.from_notebook(document, file)
     elif suffix in (".html", ".htm") or re.match(r"(?i)<(!doctype|html)", start):
-        shown = outputs.from_html(_printed_text(file))
+        shown = outputs.from_html(_printed_text(file), file)
     elif suffix in (".csv", ".tsv") or _has_header(file, names):
         return [_read_delimited(file, names)]
     else:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +12,9 @@ from olympace.calibration.logs.cells import REUSED
 from olympace.calibration.logs.tables import Part, counted, records_part
 from olympace.errors import InputError
 from olympace.journal import Journal, ProblemRecord, read_journal
+from olympace.journal.replaying import feed, new_referee
 from olympace.policy.protocol import Launch
 from olympace.policy.records import Role
-from olympace.policy.referee import Referee
 
 LINE_VERSION = "1"
 _LINE = re.compile(r"OLYMPACE-ATTEMPT (\d{1,9}) (\{.*)")
@@ -66,6 +66,15 @@ def journal_part(path: Path) -> Part:
     return part
 
 
+def packed_transcripts(journal: Journal) -> list[str]:
+    """A warning if a long Kaggle run has put its transcripts in an archive that is still unopened."""
+    archive = journal.folder / "transcripts.zip"
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(archive) as packed:
+        if not all((journal.folder / name).exists() for name in packed.namelist()):
+            return [f"{archive} holds more transcripts; unpack it in that folder to include them"]
+    return []
+
+
 def _rows(journal: Journal, problem: ProblemRecord) -> Iterator[dict[str, object]]:
     header = journal.header
     started = sorted(problem.attempts, key=lambda attempt: (attempt.started_s, _natural(attempt.id)))
@@ -103,13 +112,11 @@ def _natural(attempt_id: str) -> tuple[int, str]:
 
 def _with_notes(journal: Journal, problem: ProblemRecord) -> set[str]:
     """The attempts that were started with retrieved notes. Only the referee knows which id a start got."""
-    referee = Referee(journal.header.rules, 0, 0)
-    ids: set[str] = set()
-    for event, progress in problem.steps:
-        for command in referee.handle(event, defaultdict(lambda: (0, 0, 0, 0), progress).__getitem__):
-            if isinstance(command, Launch):
-                ids.update(order.id for order in command.orders if order.start.notes)
-    return ids
+    referee = new_referee(journal)
+    launches = [
+        command for step in problem.steps for command in feed(referee, step) if isinstance(command, Launch)
+    ]
+    return {order.id for launch in launches for order in launch.orders if order.start.notes}
 
 
 def _is_speculative(recipe: Mapping[str, Any]) -> bool:

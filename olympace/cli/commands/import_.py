@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from olympace.cli.log_options import ColumnNames, LogFiles, TruthFile, column_names
+from olympace.cli.log_options import ColumnNames, LogFiles, TruthFile, column_names, input_files
 from olympace.cli.options import AsJson
 from olympace.cli.output import print_json, say
 from olympace.files import check_writable
@@ -23,8 +23,7 @@ def command(
     from olympace.calibration.logs.columns import SITTING
     from olympace.calibration.logs.tables import counted
 
-    journals = [folder / "journal.jsonl" for folder in files]
-    check_writable(output, [*files, *journals, *([truth] if truth else [])])
+    check_writable(output, input_files(files, truth))
     logs = read_logs(files, truth=truth, columns=column_names(column))
     write_table(logs.table, output)
     problems = logs.table.drop_duplicates(SITTING)

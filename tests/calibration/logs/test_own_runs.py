@@ -2,9 +2,12 @@ import json
 import shutil
 
 import pytest
+from pandas.testing import assert_frame_equal
 
 from olympace.calibration.logs import read_logs
 from olympace.errors import InputError
+from olympace.journal import read_journal
+from olympace.live.kaggle.outputs import attempt_lines
 from tests.calibration.logs.forks import FORMS, save
 from tests.calibration.logs.runs import QUESTIONS, TEXT, write_run
 
@@ -77,3 +80,12 @@ def test_our_notebooks_lines_are_read_in_every_form(tmp_path, form):
 def test_lines_that_give_nothing_say_why(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read_logs(save(tmp_path, [text], "run.txt"))
+
+
+def test_the_lines_that_our_notebook_prints_give_its_journals_table(tmp_path):
+    journal = read_journal(write_run(tmp_path / "run"))
+    lines = [f"{line}\n" for problem in journal.problems for line in attempt_lines(journal, problem)]
+    files = [save(tmp_path, lines, "run.log"), journal.folder]
+    printed, stored = (read_logs(file).table.drop(columns=["source", "statement"]) for file in files)
+    assert_frame_equal(printed, stored)
+    assert len(read_logs(files).table) == len(stored)

@@ -96,6 +96,12 @@ def test_a_key_may_first_appear_in_the_last_object(read):
     assert read("\n".join(map(json.dumps, rows)), "log.jsonl").table["answer"].tolist() == [pd.NA, 2**53 + 1]
 
 
+def test_half_a_character_can_still_be_written(read, tmp_path):
+    table = read('{"problem": "a\\ud800", "answer": 1, "tokens": 2}', "log.jsonl").table
+    write_table(table, tmp_path / "out.csv")
+    assert table["problem"].tolist() == ["a?"]
+
+
 def test_an_answer_that_is_no_integer_is_none_and_is_counted(read):
     answers = [r"\frac{487}{3}", "2.5", "a+b=510", "9" * 5000, "=1+1", "004", ""]
     logs = read("problem,answer,tokens\n" + "".join(f"a,{answer},5\n" for answer in answers))
@@ -147,10 +153,11 @@ def test_a_bad_table_says_where_and_why(read, text, options, cause):
         ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
         ("a.parquet", b"PAR1 cut", "not a readable Parquet"),
         ("a.ipynb", b'{"cells": 3}', "not a notebook"),
+        ("a.html", b"<pre>x" * 2000, "nested more than 1000 deep"),
         ("a.csv", CLEAN.encode("utf-16"), "save it as UTF-8"),
         ("a.log", b"all quiet\n\xff", "Looked for a header row with the columns problem, answer and tokens"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_broken_file_exits_with_2_and_keeps_the_old_output(cli, tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)

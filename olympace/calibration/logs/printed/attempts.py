@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from olympace.calibration.logs.printed.grids import ELLIPSES
 from olympace.calibration.logs.printed.outputs import Grid
 from olympace.delimited import Columns, match_columns, name_key
 
@@ -20,7 +21,6 @@ _GUESSES = {
 }
 # These describe a problem, so no column of one problem's attempts is taken for them by its name alone.
 _PER_PROBLEM = ("run", "family", "launched", "early_stop", "budget", "elapsed", "statement", "source", "role")
-_ELLIPSES = {"..", "...", "…"}
 _ATTEMPT_LINE = re.compile(r"\W{0,20}attempt\s?#?(\d{1,6})(?:/\d+)?\b(.*)", re.IGNORECASE)
 _PAIR = re.compile(r"([A-Za-z][\w.]{0,30}(?: [A-Za-z]\w{0,30})?) ?[:=] {0,10}([^\s|;]{1,60})")
 
@@ -56,7 +56,7 @@ class AttemptFinder:
 
     def in_grid(self, grid: Grid) -> list[Values]:
         positions = self._positions(grid.names)
-        rows = [row for row in grid.rows if not set(row) <= _ELLIPSES | {""}]
+        rows = [row for row in grid.rows if not set(row) <= ELLIPSES | {""}]
         if not {"answer", "tokens"} <= positions.keys() or self._is_summary(grid, positions):
             self.passed_over[", ".join(name for name in grid.names if name)[:200]] = None
             return []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from olympace.calibration.logs.printed.outputs import Grid, Line, Shown
@@ -12,6 +13,9 @@ _RULE = re.compile(r"[\s\-=+|:_\u2500-\u257f]*")
 _BAR = re.compile(r"[|│┃┆║]")
 _TYPES = re.compile(r"(?:[\s|│┆]|[iuf]\d+|str|bool|null)+")  # the row in which polars names its types
 _VALUE = re.compile(r"[-+]?[\d.,:]*\d(?:e[-+]?\d+|s)?|<NA>|NaN|nan|None|null|inf|-|\.{2,3}|…")
+
+ELLIPSES = {"..", "...", "…"}  # where pandas left rows or columns out
+_key = lru_cache(maxsize=4096)(name_key)  # a log repeats its words
 
 Splitter = Callable[[str], list[str] | None]
 
@@ -45,19 +49,19 @@ def _phrases(text: str, known: set[str]) -> list[str]:
     """The words of a header, with those that make up a known name kept together."""
     words, phrases = text.split(), []
     while words:
-        size = next((size for size in (3, 2) if name_key("".join(words[:size])) in known), 1)
+        size = next((size for size in (3, 2) if "".join(map(_key, words[:size])) in known), 1)
         phrases.append(" ".join(words[:size]))
         del words[:size]
     return phrases
 
 
 def _is_header(text: str, known: set[str]) -> bool:
-    if not text or text.count(":") > 1 or text.count("=") > 1:
+    if text.count(":") > 1 or text.count("=") > 1:
         return False
-    phrases = _phrases(_BAR.sub(" ", text).replace(",", " "), known)
-    return sum(name_key(phrase) in known for phrase in phrases) >= 2 and not any(
-        map(_VALUE.fullmatch, phrases)
-    )
+    words = _BAR.sub(" ", text).replace(",", " ").split()
+    if len(words) < 2 or any(_VALUE.fullmatch(word) and word not in ELLIPSES for word in words):
+        return False
+    return sum(_key(phrase) in known for phrase in _phrases(" ".join(words), known)) >= 2
 
 
 def _table(texts: list[str], start: int, known: set[str]) -> tuple[Grid | None, int]:

@@ -9,11 +9,12 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
 from pydantic import BaseModel, ValidationError
 
 from olympace.errors import InputError
 
+MAX_HTML_DEPTH = 1000
 _COLOURS = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _KAGGLE_PREFIX = re.compile(r"([0-9]{1,7}\.[0-9]{1,9})s[ \t]+[0-9]{1,9}(?:[ \t]|$)")
 _LOGGER_PREFIX = re.compile(
@@ -60,7 +61,7 @@ def from_text(text: str) -> Outputs:
     """Plain text, or a Kaggle log as its web page shows it, with a time and a number before each line."""
     lines = list(_lines(text))
     prefixes = [_KAGGLE_PREFIX.match(line.text) for line in lines]
-    if 4 * sum(map(bool, prefixes)) < sum(bool(line.text) for line in lines):
+    if 4 * sum(map(bool, prefixes)) <= sum(bool(line.text) for line in lines):
         return Outputs("text log", [list(lines)])
     stamped = [
         Line(line.text[prefix.end() :], float(prefix[1])) if prefix else line
@@ -127,17 +128,30 @@ def from_notebook(document: object, file: Path) -> Outputs:
             if stream:
                 shown += _lines("".join(_joined(output.text) for output in group))
             else:
-                shown += [item for output in group for item in _displayed(output.data)]
+                shown += [item for output in group for item in _displayed(output.data, file)]
         outputs.cells.append(shown)
     return outputs
 
 
-def _displayed(data: dict[str, Any]) -> list[Shown]:
+def _displayed(data: dict[str, Any], file: Path) -> list[Shown]:
     """HTML is preferred: the text of a wide table leaves columns out."""
     markup = _joined(data.get("text/html"))
     if "<table" in markup:
-        return [_grid(table) for table in BeautifulSoup(markup, "html.parser").find_all("table")]
+        return [_grid(table) for table in _page(markup, file).find_all("table")]
     return [*_lines(_joined(data.get("text/markdown") or data.get("text/plain"))), Line("")]
+
+
+def _page(markup: str, file: Path) -> BeautifulSoup:
+    try:
+        page = BeautifulSoup(markup, "html.parser")
+    except ParserRejectedMarkup as error:
+        raise InputError(f"{file}: holds HTML that cannot be parsed") from error
+    depths = {id(page): 0}
+    for tag in page.find_all(True):
+        depths[id(tag)] = depths[id(tag.parent)] + 1
+        if depths[id(tag)] > MAX_HTML_DEPTH:
+            raise InputError(f"{file}: its HTML is nested more than {MAX_HTML_DEPTH} deep")
+    return page
 
 
 def _grid(table: Tag) -> Grid:
@@ -155,8 +169,8 @@ def _grid(table: Tag) -> Grid:
     return Grid(names, [row for row in body if len(row) == len(names)])
 
 
-def from_html(text: str) -> Outputs:
-    page = BeautifulSoup(text, "html.parser")
+def from_html(text: str, file: Path) -> Outputs:
+    page = _page(text, file)
     outputs = Outputs("HTML export", [[]])
     outputs.code = "\n".join(block.get_text() for block in page.select(".highlight"))
     for source in page.select(_SOURCE_SELECTOR):

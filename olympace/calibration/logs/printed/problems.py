@@ -53,6 +53,7 @@ class Problem:
     stamp: float | None = None
     took: str = ""
     tabled: list[Values] = field(default_factory=list)
+    seen: set[tuple[str | None, str]] = field(default_factory=set)
     listed: list[Values] = field(default_factory=list)
     decided: bool = False
 
@@ -90,10 +91,10 @@ class _Sorter:
             if self.current.tabled and (self.current.decided or not self.current.announced):
                 self._next()
             # A second round's table may show the first round's attempts again.
-            earlier = {(row.get("attempt"), row["tokens"]) for row in self.current.tabled}
-            self.current.tabled += [
-                row for row in attempts if (row.get("attempt"), row["tokens"]) not in earlier
-            ]
+            keys = [(row.get("attempt"), row["tokens"]) for row in attempts]
+            seen = self.current.seen
+            self.current.tabled += [row for row, key in zip(attempts, keys, strict=True) if key not in seen]
+            seen.update(keys)
 
     def _forget_false_start(self) -> None:
         """While a problem with a budget awaits its table, `Problem: timed out` opens no other."""

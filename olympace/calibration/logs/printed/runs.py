@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 from statistics import median, mode
+from typing import NamedTuple
 
 from olympace.calibration.logs import cells
 from olympace.calibration.logs.own_runs import printed_attempts
@@ -22,6 +23,12 @@ from olympace.errors import InputError
 
 _OVERRUN_S = 120  # a longer gap than the budget and this is a pause, not the problem's time
 _ENOUGH_PROBLEMS = 5  # a shorter run takes its settings from the whole notebook
+
+
+class _Settings(NamedTuple):
+    launched: int
+    early_stop: int | None
+    first: int  # the number of the first attempt, 0 or 1
 
 
 @dataclass
@@ -43,9 +50,11 @@ def printed_parts(file: Path, outputs: Outputs, names: Columns, chosen: Collecti
     if solved:
         ids = {p.text: p.before["problem"] for p in solved if p.text and "problem" in p.before}
         runs = [run for problems, _ in found for run in _runs(problems, ids, file.stem)]
+        overall = _settings(solved, outputs.code)
         for number, run in enumerate(runs, 1):
-            basis = list(run.problems.values()) if len(run.problems) >= _ENOUGH_PROBLEMS else solved
-            rows += _rows(run, file.stem + (f"-{number}" if runs[1:] else ""), basis, outputs.code, notes)
+            own = list(run.problems.values())
+            settings = _settings(own, outputs.code) if len(own) >= _ENOUGH_PROBLEMS else overall
+            rows += _rows(run, file.stem + (f"-{number}" if runs[1:] else ""), settings, notes)
         notes = [*list(dict.fromkeys(notes))[:6], *_remarks(runs, everything)]
     else:
         rows = [dict(row) for _, collected in found for row in collected]
@@ -107,8 +116,7 @@ def _setting(code: str, name: str) -> int | None:
     return int(found.pop()) if len(found) == 1 else None
 
 
-def _settings(problems: list[Problem], code: str) -> tuple[int, int | None, int]:
-    """The attempts launched, the votes that stopped a problem early, and the first attempt's number."""
+def _settings(problems: list[Problem], code: str) -> _Settings:
     first = 0 if any(_whole(row.get("attempt", "")) == 0 for p in problems for row in p.attempts) else 1
     highest = [_highest(problem.attempts, first) for problem in problems]
     # The few problems that got a second round say nothing of the rest.
@@ -118,19 +126,20 @@ def _settings(problems: list[Problem], code: str) -> tuple[int, int | None, int]
         launched = max(launched, _setting(code, "attempts") or 0)
     stops = [_top_votes(problem.attempts) for problem in problems if len(problem.attempts) < launched]
     stops = [votes for votes in stops if votes > 1]
-    return launched, mode(stops) if stops else None, first
+    return _Settings(launched, mode(stops) if stops else None, first)
 
 
-def _rows(run: _Run, name: str, basis: list[Problem], code: str, notes: list[str]) -> list[dict[str, object]]:
-    launched, early_stop, first = _settings(basis, code)
+def _rows(run: _Run, name: str, settings: _Settings, notes: list[str]) -> list[dict[str, object]]:
+    launched, early_stop, first = settings
     stop = f"an early stop at {early_stop} votes" if early_stop else "no early stop"
     notes.append(f"inferred {counted(launched, 'attempt')} launched for each problem, and {stop}")
+    highest = {key: max(launched, _highest(p.attempts, first)) for key, p in run.problems.items()}
     return [
         {
             "run": name,
             "problem": key,
             "truth": problem.before.get("truth"),
-            "launched": max(launched, _highest(problem.attempts, first)),
+            "launched": highest[key],
             "early_stop": early_stop,
             "budget": problem.budget,
             "elapsed": run.elapsed.get(key),

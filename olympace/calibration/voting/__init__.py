@@ -1,0 +1,5 @@
+"""Every vote, tried on logged attempts."""
+
+from olympace.calibration.voting.scores import VoteScores, score_votes
+
+__all__ = ["VoteScores", "score_votes"]

@@ -1,0 +1,167 @@
+"""The tables and the page of `olympace votes`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from olympace.calibration.voting import VoteScores
+from olympace.calibration.voting.curve import PASS_AT_K
+from olympace.calibration.voting.scores import REFERENCE
+from olympace.files import PathLike
+from olympace.report.page import BLUE, GREEN, GREY, RED, Page, new_figure
+
+_SIGNALS = {
+    "entropy": ("Entropy", "Entropy"),
+    "tokens": ("Length", "Doublings of tokens"),
+    "python_calls": ("Tool calls", "Calls"),
+    "python_errors": ("Tool errors", "Errors"),
+}
+NO_SIGNALS = "No problem has both right and wrong answers, so nothing can be said of the signals."
+
+
+class Shown(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: Sequence[Sequence[object]]
+
+
+def tables(scores: VoteScores) -> list[Shown]:
+    """The votes, the signals, the accuracy by number of attempts, and the regimes."""
+    votes = [
+        [
+            vote["name"],
+            f"{vote['right']:,}",
+            f"{vote['accuracy']:.1%} ({vote['low']:.0%} to {vote['high']:.0%})",
+            *(["", "", ""] if vote["name"] == REFERENCE else _against_reference(vote)),
+        ]
+        for _, vote in scores.votes.iterrows()
+    ]
+    signals = [
+        [
+            _SIGNALS[row["signal"]][0],
+            "higher" if row["low"] > 0.5 else "lower" if row["high"] < 0.5 else "no clear difference",
+            f"{row['auc']:.2f} ({row['low']:.2f} to {row['high']:.2f})",
+            f"{row['problems']:,}",
+            f"{row['families']:,}",
+        ]
+        for _, row in scores.signals.iterrows()
+    ]
+    sizes = scores.by_attempts.groupby("attempts")
+    names = list(scores.votes["name"])
+    behind = int(scores.by_attempts["problems"].max()) if len(sizes) else 0
+    return [
+        Shown(
+            f"Each vote on all the attempts of {scores.problems:,} problems, with 95% intervals",
+            ["Vote", "Right", "Accuracy", "Won", "Lost", f"Against {REFERENCE}"],
+            votes,
+        ),
+        Shown(
+            "Right against wrong attempts at the same problem",
+            ["Signal", "In right attempts", "AUC", "Problems", "Families"],
+            signals,
+        ),
+        Shown(
+            f"Accuracy by number of attempts, on the {behind:,} problems that have that many",
+            ["Attempts", *(f"{name} (pass@k)" if name == PASS_AT_K else name for name in names)],
+            [[size, *(f"{share:.1%}" for share in rows["accuracy"])] for size, rows in sizes],
+        ),
+        Shown(
+            "Problems right, by how far their attempts agree",
+            ["Regime", "Problems", *names],
+            scores.regimes.to_numpy().tolist(),
+        ),
+    ]
+
+
+def _against_reference(vote: pd.Series) -> list[str]:
+    delta = f"{vote['delta']:+.1%} ({vote['delta_low']:+.0%} to {vote['delta_high']:+.0%})"
+    return [f"{vote['won']:,}", f"{vote['lost']:,}", delta]
+
+
+def votes_report(scores: VoteScores, path: PathLike) -> None:
+    """Write the scores as one self-contained HTML page."""
+    votes, signals, sizes, regimes = tables(scores)
+    page = Page("Votes on the logged attempts").conclusion(scores.conclusion)
+    page.warnings(f"{warning[0].upper()}{warning[1:]}." for warning in scores.warnings)
+    page.heading(votes.title).table(votes.headings, votes.rows)
+    page.figure(
+        _intervals(scores.votes),
+        "“Any right” is the ceiling that no vote can pass. The differences are paired by problem.",
+    )
+    page.heading(signals.title)
+    if signals.rows:
+        page.table(signals.headings, signals.rows, left=2).figure(
+            _overlaps(scores),
+            "Each attempt less its problem's mean; the outer bars include all beyond them. The AUC is the "
+            "chance that a right attempt has the higher value; at 0.5 the signal says nothing.",
+        )
+    else:
+        page.paragraph(NO_SIGNALS)
+    if sizes.rows:
+        caption = f"Over subsets of each problem's attempts. The band is the {REFERENCE} vote's 95% interval."
+        page.heading(sizes.title).figure(_curves(scores.by_attempts), caption)
+        page.table(sizes.headings, sizes.rows, left=0)
+    page.heading(regimes.title).paragraph(
+        "Consensus: one answer has at least half of the finished attempts. Chaos: none has over a quarter, "
+        "or no two agree. Weak consensus lies between."
+    )
+    page.table(regimes.headings, regimes.rows)
+    page.heading("The logs").table(["What was read"], [[note] for note in scores.notes]).save(path)
+
+
+def _intervals(votes: pd.DataFrame) -> Figure:
+    figure, both = new_figure(2.8, 2, sharey=True)
+    panels = [
+        (["accuracy", "low", "high"], "Accuracy"),
+        (["delta", "delta_low", "delta_high"], f"Difference from {REFERENCE}"),
+    ]
+    colours = [GREY if name == PASS_AT_K else BLUE for name in votes["name"]]
+    for axes, (columns, title) in zip(both, panels, strict=True):
+        value, low, high = (votes[column] for column in columns)
+        axes.hlines(range(len(votes)), low, high, colors=colours)
+        axes.scatter(value, range(len(votes)), c=colours, zorder=3)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.locator_params(axis="x", nbins=6)
+        axes.set_xlabel(title)
+    both[1].axvline(0, color="black", linewidth=0.8)
+    both[0].set_yticks(range(len(votes)), list(votes["name"]))
+    both[0].invert_yaxis()
+    return figure
+
+
+def _overlaps(scores: VoteScores) -> Figure:
+    figure, panels = new_figure(2.8, len(scores.signals))
+    for axes, signal, auc in zip(panels, scores.signals["signal"], scores.signals["auc"], strict=True):
+        offsets = scores.offsets[scores.offsets["signal"] == signal]
+        reach = float(offsets["offset"].abs().quantile(0.97)) or 1.0
+        for right, name, colour in ((True, "right", GREEN), (False, "wrong", RED)):
+            side = offsets[offsets["right"] == right]
+            bins = np.linspace(-reach, reach, 14).tolist()
+            values = side["offset"].clip(-reach, reach)
+            axes.hist(values, bins, weights=side["weight"], density=True, color=colour, alpha=0.5, label=name)
+        title, unit = _SIGNALS[signal]
+        axes.set(title=f"{title}: AUC {auc:.2f}", xlabel=unit, yticks=[])
+    panels[0].set_ylabel("Share of attempts")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _curves(by_attempts: pd.DataFrame) -> Figure:
+    figure, (axes,) = new_figure()
+    for (name, rows), marker in zip(by_attempts.groupby("vote", sort=False), "os^vDx*+", strict=False):
+        style = {"color": "black", "linestyle": "--"} if name == PASS_AT_K else {}
+        (line,) = axes.plot(rows["attempts"], rows["accuracy"], marker=marker, markersize=4, label=name)
+        line.update(style)
+        if name == REFERENCE:
+            axes.fill_between(rows["attempts"], rows["low"], rows["high"], color=BLUE, alpha=0.1, linewidth=0)
+    sizes = by_attempts["attempts"].unique()
+    axes.set(xscale="log", xlabel="Attempts", ylabel="Accuracy")
+    axes.set_xticks(sizes, list(map(str, sizes)))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=6, frameon=False)
+    return figure

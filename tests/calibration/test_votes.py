@@ -1,0 +1,147 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from scipy import stats
+
+from olympace.calibration import score_votes
+from olympace.calibration.voting.intervals import mean_interval, share_interval
+from olympace.errors import InputError
+from tests.calibration.logs.runs import write_run
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "attempts.csv"
+
+
+@pytest.fixture
+def score(tmp_path):
+    def score(**columns):
+        pd.DataFrame({"problem": "p", "truth": 1, "tokens": 100} | columns).to_csv(tmp_path / "log.csv")
+        return score_votes(tmp_path / "log.csv")
+
+    return score
+
+
+def winners(scores):
+    return set(scores.votes.loc[scores.votes["right"] > 0, "name"])
+
+
+def test_each_vote_reads_its_own_signals(score):
+    """A published case, in which `entropy` picks 3107 and `verified` picks 8687."""
+    case = {
+        "answer": [None, 64836, 71765, None, 3107, 78742, 23, 8687],
+        "entropy": [0.565, 0.602, 0.648, 0.558, 0.582, 0.618, 0.594, 0.599],
+        "python_calls": [40, 24, 19, 30, 42, 32, 18, 54],
+        "python_errors": [5, 4, 1, 3, 9, 7, 0, 7],
+    }
+    assert winners(score(truth=8687, **case)) == {"verified", "centric", "any right"}
+    assert winners(score(truth=3107, **case)) == {"entropy", "any right"}
+
+
+def test_a_tie_goes_to_the_first_to_finish(score):
+    assert "majority" not in winners(score(answer=[2, 1]))
+    assert "majority" in winners(score(answer=[2, 1], seconds=[9, 5]))
+
+
+def test_the_curve_has_the_hypergeometric_values(score):
+    curve = score(answer=[1] * 5 + [2] * 3).by_attempts.set_index(["vote", "attempts"])["accuracy"]
+    for size in (1, 3, 5, 7):
+        right = stats.hypergeom(8, 5, size)
+        assert curve["majority", size] == pytest.approx(right.sf(size // 2))
+        assert curve["any right", size] == pytest.approx(right.sf(0))
+
+
+def test_a_signal_is_judged_within_problems_not_across_them(score):
+    """The easy problem is short, yet in both the right attempts are the longer."""
+    scores = score(
+        problem=list("eeeehhhh"),
+        answer=[1, 1, 1, 2, 1, 2, 3, 4],
+        tokens=[11, 12, 13, 10, 930, 900, 910, 920],
+        entropy=[0.5, 0.6, 0.7, 0.6, 0.1, 0.2, 0.3, 0.4],
+    )
+    assert dict(zip(scores.signals["signal"], scores.signals["auc"], strict=True)) == {
+        "entropy": 0.25,
+        "tokens": 1,
+    }
+
+
+def test_the_regimes_count_problems_and_what_each_vote_gets(score):
+    answers = [1, 1, 1, 1, 2, 3, 4, 5, 2, 2, 2, 1, 1, 3, 4, 5, 1, 1, 2, 3, 4, 5, 6, None]
+    regimes = score(problem=np.repeat(list("abc"), 8), answer=answers).regimes
+    assert regimes[["regime", "problems", "majority", "any right"]].values.tolist() == [
+        ["consensus", 1, 1, 1],
+        ["weak consensus", 1, 0, 1],
+        ["chaos", 1, 1, 1],
+    ]
+
+
+def test_a_better_vote_is_named_only_on_enough_problems(score):
+    def conclusion(problems):
+        names = np.repeat(range(problems), 2)
+        return score(problem=names, answer=[0, 1] * problems, entropy=[0.9, 0.5] * problems).conclusion
+
+    assert conclusion(2).endswith("No other vote differs from it by more than chance.")
+    assert conclusion(30).endswith("Clearly better: entropy.")
+
+
+def test_reruns_of_one_family_do_not_narrow_an_interval():
+    once = share_interval([1, 1, 1, 0], range(4))
+    assert once[1:] == pytest.approx(stats.binomtest(3, 4).proportion_ci(method="wilson"), abs=0.06)
+    assert share_interval([1, 1, 1, 0] * 50, list(range(4)) * 50) == pytest.approx(once)
+    assert share_interval([1] * 10, range(10)).low == pytest.approx(0.722, abs=0.001)
+
+
+def test_intervals_cover_the_truth():
+    random = np.random.default_rng(0)
+    covered = []
+    for _ in range(200):
+        families = np.repeat(range(15), random.integers(1, 6, 15))
+        right = random.random(len(families)) < random.beta(1.4, 0.6, 15)[families]
+        gain = random.choice([-1, 0, 1], len(families), p=[0.05, 0.8, 0.15])
+        accuracy, delta = share_interval(right, families), mean_interval(gain, families, -1, 1)
+        covered.append([accuracy.low <= 0.7 <= accuracy.high, delta.low <= 0.1 <= delta.high])
+    assert (np.mean(covered, axis=0) >= 0.93).all()
+
+
+def test_a_censored_or_partly_labelled_log_is_warned_of(score):
+    assert not any("early stop" in warning for warning in score(answer=[1, 1], launched=2).warnings)
+    warnings = score(problem=list("aab"), truth=[1, 1, None], answer=1, launched=8).warnings
+    assert warnings[0].startswith("an early stop or a deadline cut off attempts at 1 of 1 problems")
+    assert warnings[1] == "left out 1 problem with no true answer"
+    with pytest.raises(InputError, match=r"log\.csv: no solving attempt has a true answer.*--truth"):
+        score(truth=None, answer=[1])
+
+
+def test_in_a_journal_a_follow_up_votes_for_its_parent_and_a_judge_does_not(tmp_path):
+    scores = score_votes(write_run(tmp_path))
+    assert scores.votes.set_index("name")["right"][["majority", "any right"]].tolist() == [1, 2]
+    one = scores.by_attempts.set_index(["vote", "attempts"])["accuracy"]["majority", 1]
+    assert one == pytest.approx((3 / 4 + 1 / 4) / 2)
+    assert "cut off attempts at 2 of 2" in scores.warnings[0]
+
+
+def test_the_command_prints_tables_and_writes_a_page_with_plots(cli, tmp_path):
+    log = tmp_path / "<i>log.csv"
+    log.write_bytes(EXAMPLE.read_bytes())
+    result = cli("votes", log, "--report", tmp_path / "votes.html", "--json").json
+    page = BeautifulSoup((tmp_path / "votes.html").read_text(encoding="utf-8"), "html.parser")
+    assert page.select_one(".conclusion").text == result["conclusion"]
+    assert (len(page.find_all("img")), page.find("i")) == (3, None)
+    assert "160 of 160 attempts are simulated" in result["warnings"][0]
+    assert result["conclusion"] in cli("votes", log).out
+
+
+def test_a_log_with_nothing_to_compare_still_gets_its_page(cli, tmp_path):
+    (tmp_path / "log.csv").write_text("problem,truth,answer,tokens,finish\na,1,,5,cancelled\n")
+    printed = cli("votes", tmp_path / "log.csv", "--report", tmp_path / "votes.html")
+    assert "right on 0 of 1 problem" in printed.out
+    assert "nothing can be said of the signals" in (tmp_path / "votes.html").read_text(encoding="utf-8")
+
+
+def test_the_published_figures_for_gpt_oss_20b_come_out(shared):
+    scores = score_votes(shared / "traces/gpt-oss-20b-aime25.csv")
+    curve = scores.by_attempts.set_index(["vote", "attempts"])["accuracy"]
+    assert curve["majority", 5] == pytest.approx(0.8542, abs=0.0201)
+    assert curve["any right", 5] == pytest.approx(0.9104, abs=0.0132)
+    assert scores.votes["accuracy"][0] == pytest.approx(0.9)
