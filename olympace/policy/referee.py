@@ -62,7 +62,8 @@ class Referee:
         self._kv_capacity = kv_capacity
         self._context_limit = context_limit
         self._stop_at = hard_stop_s(rules)
-        self._answers = range(rules.min_answer, rules.max_answer + 1)
+        self._lowest, self._highest = rules.min_answer, rules.max_answer
+        self._problems_left = rules.problems  # never below 1, should more be posed than were announced
         self._open = False
         self._opening: tuple[tuple[Start, ...], Launch, dict[str, int], dict[str, Order]] | None = None
         self._begin(0.0)
@@ -78,24 +79,25 @@ class Referee:
         self._decisions = self._endings_wanted = 0
 
     def handle(self, event: Event, progress_of: ProgressOf) -> list[Command]:
-        at = event[0]
-        if type(event) is Posed:
-            if self._open:
-                raise RuntimeError("a problem was posed before the last one was answered")
+        at = event.at
+        if not self._open:
+            if type(event) is not Posed:
+                return []
             self._open = True
             self._begin(at)
-        elif not self._open:
-            return []
         elif type(event) is Ended:
             _, key, ending, answer, tokens, context, calls, errors, entropy = event
             order = self._running.pop(key, None)
             if order is not None:
-                _, _, start, started_s = order
-                if answer is not None and answer not in self._answers:
+                start, started_s = order.start, order.started_s
+                if answer is not None and not self._lowest <= answer <= self._highest:
                     answer = None
                 seconds = at - self._began_at - started_s
-                measured = (key, start[0], answer, tokens, seconds, calls, errors, entropy, ending, context)
-                attempt = _new(Attempt, (*measured, started_s, start[1], start[4]))
+                fields = (
+                    key, start.role, answer, tokens, seconds, calls, errors, entropy, ending, context,
+                    started_s, start.parents, start.tag,
+                )  # fmt: skip
+                attempt = _new(Attempt, fields)
                 if ending is _FAILED and answer is None and self._may_retry(key, at):
                     return self._retry([(order, attempt)], at)
                 self._finished += (attempt,)
@@ -109,6 +111,8 @@ class Referee:
                 return self._step_in(at, POLICY_FAULT, str(refusal), progress_of)
         elif type(event) is PolicyFailed:
             return self._step_in(at, POLICY_FAULT, event.fault, progress_of)
+        elif type(event) is Posed:
+            raise RuntimeError("a problem was posed before the last one was answered")
         elif type(event) is not Woke:
             return self._resume(at, progress_of)
         return self._ask(at, progress_of)
@@ -119,16 +123,16 @@ class Referee:
         self._decisions += 1
         if self._decisions > MAX_DECISIONS:
             return self._step_in(at, POLICY_FAULT, f"over {MAX_DECISIONS} decisions", progress_of)
-        rules, past, orders, left_s = self.rules, self.past, self._running, self._stop_at - at
+        orders, left_s = self._running, self._stop_at - at
         view = (
             left_s,
-            (rules[0] - len(past)) if len(past) < rules[0] else 1,
+            self._problems_left,
             at - self._began_at,
             self._finished,
             RunningAttempts(tuple(orders.values()), self._wrapping, progress_of) if orders else (),
-            past,
+            self.past,
             at,
-            rules,
+            self.rules,
             self._kv_capacity,
             self._context_limit,
         )
@@ -137,7 +141,7 @@ class Referee:
     def _carry_out(self, decision: object, at: float, progress_of: ProgressOf) -> list[Command]:
         if type(decision) is Submit:
             answer, reason = decision
-            if answer is not None and answer not in self._answers:
+            if answer is not None and not self._lowest <= answer <= self._highest:
                 raise Refused(f"submitted {answer}, which is outside the range of answers")
             return self._answer(at, answer, reason, None, progress_of)
         if type(decision) is not GoOn:
@@ -229,24 +233,13 @@ class Referee:
     ) -> tuple[Attempt, ...]:
         elapsed_s = at - self._began_at
         attempts = []
-        for key, _, (role, parents, _, _, tag, _), started_s in orders:
+        for order in orders:
+            key, start, started_s = order.id, order.start, order.started_s
             tokens, context, calls, errors = progress_of(key)
-            spent_s = elapsed_s - started_s
             fields = (
-                key,
-                role,
-                None,
-                tokens,
-                spent_s,
-                calls,
-                errors,
-                None,
-                ending,
-                context,
-                started_s,
-                parents,
-                tag,
-            )
+                key, start.role, None, tokens, elapsed_s - started_s, calls, errors, None, ending, context,
+                started_s, start.parents, start.tag,
+            )  # fmt: skip
             attempts.append(_new(Attempt, fields))
         return tuple(attempts)
 
@@ -263,5 +256,6 @@ class Referee:
             answer = self.rules.min_answer
         problem = _new(PastProblem, (answer, reason, self._began_at, at - self._began_at, attempts))
         self.past += (problem,)
+        self._problems_left -= self._problems_left > 1
         self._open = False
         return [_new(Answer, (problem, fault))]

@@ -36,9 +36,12 @@ def _followed(follow_up: Attempt, attempts: Sequence[Attempt]) -> Attempt:
 def tally(attempts: Sequence[Attempt]) -> dict[int, int]:
     """Votes for each answer, in order of first arrival."""
     counts: dict[int, int] = {}
-    for ballot in ballots(attempts):
-        answer: int = ballot.answer  # type: ignore[assignment]
-        counts[answer] = counts[answer] + 1 if answer in counts else 1
+    for attempt in attempts:
+        answer = attempt.answer
+        if answer is not None:
+            if attempt.role is not _SOLVE:
+                return {answer: len(group) for answer, group in by_answer(attempts).items()}
+            counts[answer] = counts[answer] + 1 if answer in counts else 1
     return counts
 
 
@@ -71,6 +74,8 @@ def majority(attempts: Sequence[Attempt]) -> int | None:
 def entropy(attempts: Sequence[Attempt]) -> int | None:
     """The largest sum of 1 / entropy. An attempt with no entropy weighs as much as the others' mean."""
     cast = ballots(attempts)
+    if len(answers := {ballot.answer for ballot in cast}) <= 1:
+        return answers.pop() if answers else None
     weights: dict[int | None, float] = {}
     for ballot in cast:
         measured = ballot.entropy
@@ -79,7 +84,7 @@ def entropy(attempts: Sequence[Attempt]) -> int | None:
             measured = fmean(known) if known else 1.0
         answer = ballot.answer
         weights[answer] = weights.get(answer, 0.0) + 1 / (measured if measured > 1e-9 else 1e-9)
-    return max(weights, key=weights.__getitem__) if weights else None
+    return max(weights, key=weights.__getitem__)
 
 
 def centric(attempts: Sequence[Attempt]) -> int | None:

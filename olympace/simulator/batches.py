@@ -1,5 +1,6 @@
 """The unit of work: a few runs of some policies in one kind of world, reduced to a row of figures each."""
 
+import gc
 import signal
 import sys
 import threading
@@ -62,7 +63,7 @@ def measure(batch: Batch) -> Measured:
     policies = [copy(policy) for policy in batch.policies]
     figures = np.empty((len(policies), len(batch.runs), len(COLUMN)))
     first_faults: list[str | None] = [None] * len(policies)
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), _collecting_seldom():
         for place, run in enumerate(batch.runs):
             world = batch.worlds.world(run)
             voting_limit = world.voting_limit()
@@ -73,6 +74,17 @@ def measure(batch: Batch) -> Measured:
                 if contest.faults and first_faults[index] is None:
                     first_faults[index] = contest.faults[0]
     return Measured(figures, first_faults)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A contest makes thousands of short-lived tuples and no cycles to speak of; scanning them is waste."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _figures(contest: Contest, world: BaseWorld, voting_limit: int) -> list[float]:
@@ -88,19 +100,18 @@ def _figures(contest: Contest, world: BaseWorld, voting_limit: int) -> list[floa
         contest.preemptions,
         voting_limit,
     )
-    first_solvers = world.block(0)
-    for place, ((answer, reason, _, _, attempts), truth) in enumerate(
-        zip(contest.problems, world.truths, strict=True)
-    ):
-        if answer != truth:
+    first_answers = world.block(0).answers
+    for place, (problem, truth) in enumerate(zip(contest.problems, world.truths, strict=True)):
+        if problem.answer != truth:
+            _, reason, _, _, attempts = problem
             cause = TIME if reason in (OUT_OF_TIME, HARD_LIMIT) else NO_RIGHT_ATTEMPT
             if truth in [attempt[2] for attempt in attempts]:
                 cause = OUTVOTED
             # The regime is the problem's own, the same for every policy: that of its first eight solvers.
-            drawn = first_solvers[place * BLOCK : (place + 1) * BLOCK]
+            drawn = first_answers[place * BLOCK : (place + 1) * BLOCK]
             if isinstance(world, PoolWorld):
                 drawn = drawn[: world.rows(place)]
-            row[COLUMN[cause, regime([play[0] for play in drawn])]] += 1
+            row[COLUMN[cause, regime(drawn)]] += 1
             row[0] -= 1
     if isinstance(world, PoolWorld):
         for place, problem in enumerate(contest.problems):

@@ -1,7 +1,11 @@
 """The simulated server: it carries out the referee's commands, with a world's attempts on the GPU."""
 
+from itertools import cycle, repeat
+
+import numpy as np
+
 from olympace.policy.protocol import Order
-from olympace.policy.records import Ending, Role
+from olympace.policy.records import Ending, Role, Start
 from olympace.policy.settings import FORCING_ROOM, Settings
 from olympace.simulator.gpu import Gpu, Job
 from olympace.simulator.plays import Parent, Play
@@ -9,6 +13,14 @@ from olympace.simulator.world import BLOCK, BaseWorld
 
 FORCED_TOKENS = 8
 _ANSWERED, _NO_ANSWER = Ending.ANSWERED, Ending.NO_ANSWER
+
+
+def _is_plain(start: Start) -> bool:
+    return start.role is Role.SOLVE and not start.notes and start.max_tokens is None
+
+
+def _is_summary(key: str) -> bool:
+    return key.rpartition(".")[2][0] == "m"
 
 
 class Engine:
@@ -20,8 +32,10 @@ class Engine:
         self._turns = settings.sampling.turns
         self._growth = 1 + world.parameters.tool_output_share
         self._prompt = round(world.parameters.prompt_tokens)
+        self._problem_s = world.parameters.problem_s
         self._has_entropy = settings.sampling.logprobs > 0
         self._plain_opening: tuple[Order, ...] = ()
+        self._job_blocks: dict[int, list[Job]] = {}
         self.begin(0, 0.0)
 
     def begin(self, problem: int, now: float) -> None:
@@ -33,13 +47,18 @@ class Engine:
     def launch(self, orders: tuple[Order, ...]) -> None:
         if self._untouched:
             self._untouched = False
-            self.gpu.stall(self._world.parameters.problem_s)
-            if orders is self._plain_opening or self._is_plain(orders):
+            self.gpu.stall(self._problem_s)
+            if orders is self._plain_opening or self._opens_plainly(orders):
                 self._plain_opening = orders
-                return self._open(orders)
+                first = self._problem * BLOCK
+                self.gpu.open_with(self._plain_jobs(0)[first : first + len(orders)], self._prompt)
+                return
         for order in orders:
-            self._start(order)
-        return None
+            if _is_plain(order.start):
+                block, place = divmod(order.ordinal, BLOCK)
+                self.gpu.start(self._plain_jobs(block)[self._problem * BLOCK + place])
+            else:
+                self._start(order)
 
     def wrap_up(self, keys: tuple[str, ...]) -> None:
         gpu = self.gpu
@@ -64,37 +83,27 @@ class Engine:
                 ),
             )
 
-    def _is_plain(self, orders: tuple[Order, ...]) -> bool:
-        return (
-            self._has_entropy
-            and len(orders) * self._prompt < self.gpu.capacity
-            and all(o.start.role is Role.SOLVE and not (o.start.notes or o.start.max_tokens) for o in orders)
-        )
+    def _opens_plainly(self, orders: tuple[Order, ...]) -> bool:
+        fits = len(orders) <= BLOCK and len(orders) * self._prompt < self.gpu.capacity
+        return fits and all(_is_plain(order.start) for order in orders)
 
-    def _open(self, orders: tuple[Order, ...]) -> None:
-        """`_start` for a problem's first plain solvers, which are most attempts, with less overhead."""
-        first, prompt, growth, room, turns = (
-            self._problem * BLOCK,
-            self._prompt,
-            self._growth,
-            self._room,
-            self._turns,
-        )
-        drawn = self._world.block(0)[first : first + BLOCK]
-        for index in range(1, (len(orders) + BLOCK - 1) // BLOCK):
-            drawn += self._world.block(index)[first : first + BLOCK]
-        jobs = []
-        for (key, number, _, _), (answer, tokens, calls, errors, entropy, _) in zip(
-            orders, drawn, strict=False
-        ):
-            context = prompt + int(tokens * growth)
-            if context > room or calls >= turns:
-                job = self._job(key, Play(*drawn[number]), prompt, None)
-                jobs.append((job[0], number, *job[2:]))
-            else:
-                ending = _NO_ANSWER if answer is None else _ANSWERED
-                jobs.append((tokens, number, key, ending, answer, tokens, context, calls, errors, entropy))
-        self.gpu.open_with(jobs, prompt * len(jobs))
+    def _plain_jobs(self, index: int) -> list[Job]:
+        """What `_job` makes of one of the world's blocks, column by column: most attempts are these."""
+        if index not in self._job_blocks:
+            answers, tokens, calls, errors, entropies, held = self._world.block(index)
+            ordinals = range(index * BLOCK, (index + 1) * BLOCK)
+            endings = [_NO_ANSWER if answer is None else _ANSWERED for answer in answers]
+            contexts = self._prompt + (np.array(tokens) * self._growth).astype(np.int64)
+            measured = contexts.tolist(), calls, errors, entropies if self._has_entropy else repeat(None)
+            keys = cycle([f"s{ordinal}" for ordinal in ordinals])
+            jobs: list[Job] = list(
+                zip(tokens, cycle(ordinals), keys, endings, answers, tokens, *measured, strict=False)
+            )
+            for at in np.flatnonzero((contexts > self._room) | (np.array(calls) >= self._turns)).tolist():
+                play = Play(answers[at], tokens[at], calls[at], errors[at], entropies[at], held[at])
+                jobs[at] = self._job(at // BLOCK, jobs[at][2], play, self._prompt, None, jobs[at][1])
+            self._job_blocks[index] = jobs
+        return self._job_blocks[index]
 
     def _start(self, order: Order) -> None:
         key, _, (role, parent_keys, _, max_tokens, _, notes), _ = order
@@ -115,7 +124,7 @@ class Engine:
             )  # quotes are cut to leave room to reply
             prompt += unread
         play = self._plays[key] = world.play(self._problem, key, parents, notes)
-        self.gpu.start(self._job(key, play, prompt, max_tokens, role is Role.SUMMARISE), unread, prefix)
+        self.gpu.start(self._job(self._problem, key, play, prompt, max_tokens), unread, prefix)
 
     def _play_of(self, key: str) -> Play:
         return self._plays.get(key) or self._world.play(self._problem, key)
@@ -123,9 +132,11 @@ class Engine:
     def _parent(self, key: str) -> Parent:
         play = self._play_of(key)
         answer, tokens, _ = self.gpu.outcome(key)
-        return Parent(play, play.held if key.rpartition(".")[2][0] == "m" else answer, tokens)
+        return Parent(play, play.held if _is_summary(key) else answer, tokens)
 
-    def _job(self, key: str, play: Play, prompt: int, max_tokens: int | None, summary: bool = False) -> Job:
+    def _job(
+        self, problem: int, key: str, play: Play, prompt: int, max_tokens: int | None, number: int = 0
+    ) -> Job:
         """The play as far as the context limit, its token cap and the turn limit let it go."""
         answer, wanted, calls, errors, entropy, _ = play
         ending = _NO_ANSWER if answer is None else _ANSWERED
@@ -140,12 +151,12 @@ class Engine:
                 Ending.CUT_OFF,
                 None,
             )
-            if self._settings.sampling.force_box and not summary:
-                ending, answer = Ending.FORCED, self._world.forced(self._problem, key, play, tokens)
+            if self._settings.sampling.force_box and not _is_summary(key):
+                ending, answer = Ending.FORCED, self._world.forced(problem, key, play, tokens)
         context = prompt + int(tokens * self._growth)
         return (
             tokens,
-            0,
+            number,
             key,
             ending,
             answer,

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Iterable
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
-from math import sqrt
+from math import inf, sqrt
 from typing import Any
 
 from olympace.policy.protocol import Ended, Progress
@@ -77,7 +77,8 @@ class Gpu:
     def reset(self, now: float) -> None:
         """Drop every attempt."""
         self.now = self._decoded_until = now
-        self._step = self._held = self._shared = 0.0
+        self._step = self._held = 0.0
+        self._room = float(self.capacity)  # for tokens held, counting a shared prefix once for each fork
         self._admissions = 0
         self._jobs: dict[str, Job] = {}
         self._decoding: list[Job] = []  # a heap
@@ -88,15 +89,21 @@ class Gpu:
     def stall(self, seconds: float) -> None:
         self._decoded_until += seconds
 
-    def open_with(self, jobs: list[Job], held: float) -> None:
+    def open_with(self, jobs: list[Job], prompt: int) -> None:
         """Start the first attempts of a problem at once: `start` for each, without its overhead."""
         self._jobs = {job[2]: job for job in jobs}
-        self._admissions, self._held, self._decoding = len(jobs), held, jobs
+        self._admissions, self._held, self._decoding = len(jobs), float(prompt * len(jobs)), jobs
         heapify(jobs)
 
     def start(self, job: Job, unread: float = 0, prefix: tuple[str, int] | None = None) -> None:
         """Add a job whose mark is its token count. `unread` tokens of its prompt are in no cache."""
-        key = job[2]
+        key, prompt = job[2], job[6] - job[5] * self._growth
+        if not (prefix or unread or self._waiting) and self._held + prompt < self._room:
+            job = self._jobs[key] = (self._step + job[0], self._admissions, *job[2:])
+            self._admissions += 1
+            self._held += prompt
+            heappush(self._decoding, job)
+            return
         self._jobs[key] = job
         self._steps_left[key] = job[0]
         if prefix:
@@ -138,7 +145,7 @@ class Gpu:
 
     def progress(self, key: str) -> Progress:
         mark, _, _, _, _, tokens, context, calls, errors, _ = self._jobs[key]
-        left = self._steps_left[key] if key in self._steps_left else mark - self._step
+        left = self._steps_left.get(key, mark - self._step)
         if left <= 0:
             return tokens, context, calls, errors
         done = 1 - left / tokens
@@ -147,35 +154,45 @@ class Gpu:
     def run(self, until: float, endings: int) -> list[Ended]:
         """Advance to `until`, or to the moment when `endings` attempts, or all, have ended."""
         ended: list[Ended] = []
-        decoding, in_tools, law, waiting = self._decoding, self._in_tools, self._law, self._waiting
+        decoding, in_tools, law = self._decoding, self._in_tools, self._law
         at, step, held = self._decoded_until, self._step, self._held
+        now = in_tools[0][0] if in_tools and in_tools[0][0] < until else until
         while True:
-            now = in_tools[0][0] if in_tools and in_tools[0][0] < until else until
-            if decoding:
+            reached = inf
+            if decoding:  # how far the batch runs unchanged, and when it gets there
                 fixed_s, per_token_s, gain = law[len(decoding)]
-                if waiting:
+                if self._waiting:
                     per_token_s += self._churn_s
                 steps = decoding[0][0] - step
-                full = held + gain * steps > self.capacity + self._shared and len(decoding) > 1
+                gained = gain * steps
+                full = held + gained > self._room and len(decoding) > 1
                 if full:
-                    steps = max(0.0, (self.capacity + self._shared - held) / gain)
-                reached = at + steps * (fixed_s + per_token_s * (held + gain * steps / 2))
-                if reached <= now:
-                    at, step, held = reached, step + steps, held + gain * steps
-                    if not full:
-                        job = heappop(decoding)
-                        held -= job[6]
-                        heappush(in_tools, (at + self._call_s * job[7] + self._error_s * job[8], job))
-                    if full or waiting or self._prefixes:
-                        self.now = self._decoded_until = at
-                        self._step, self._held = step, held
-                        self._preempt() if full else self._readmit()
-                        at, held = self._decoded_until, self._held
-                    continue
-            if in_tools and in_tools[0][0] <= until:
-                ended.append(_new(Ended, (now, *heappop(in_tools)[1][2:])))
-                if len(ended) < endings and now < until and (decoding or in_tools):
-                    continue
+                    gained = max(0.0, self._room - held)
+                    steps = gained / gain
+                reached = at + steps * (fixed_s + per_token_s * (held + 0.5 * gained))
+            while now < reached:  # attempts that finish their tool time before that
+                if not in_tools or in_tools[0][0] > until:
+                    break
+                _, _, key, ending, answer, tokens, context, calls, errors, entropy = heappop(in_tools)[1]
+                ended.append(_new(Ended, (now, key, ending, answer, tokens, context, calls, errors, entropy)))
+                endings -= 1
+                if endings <= 0 or now >= until or not (decoding or in_tools):
+                    break
+                now = in_tools[0][0] if in_tools and in_tools[0][0] < until else until
+            else:
+                at, step, held = reached, step + steps, held + gained
+                if not full:
+                    job = heappop(decoding)
+                    held -= job[6]
+                    ends_at = at + self._call_s * job[7] + self._error_s * job[8]
+                    heappush(in_tools, (ends_at, job))
+                    if ends_at < now:
+                        now = ends_at
+                if full or self._waiting or self._prefixes:
+                    self._decoded_until, self._step, self._held = at, step, held
+                    self._preempt() if full else self._readmit()
+                    at, held = self._decoded_until, self._held
+                continue
             break
         if now > at:
             if decoding:
@@ -211,10 +228,10 @@ class Gpu:
         self._admissions += 1
         heappush(self._decoding, job)
         self._decoded_until += unread * self._prefill_s
-        self._shared = self._shared_with()
+        self._room = self.capacity + self._shared_with()
 
     def _readmit(self) -> None:
-        self._shared = self._shared_with()
+        self._room = self.capacity + self._shared_with()
         while self._waiting and self._fits(self._waiting[0]):
             key = self._waiting.popleft()
             self._admit(key, self._context(key))
@@ -223,7 +240,7 @@ class Gpu:
         self._decoding.remove(job)
         heapify(self._decoding)
         self._held -= job[6] - (job[0] - self._step) * self._growth
-        self._shared = self._shared_with()
+        self._room = self.capacity + self._shared_with()
 
     def _preempt(self) -> None:
         newest = max(self._decoding, key=lambda job: job[1])

@@ -43,25 +43,26 @@ class Facts(NamedTuple):
     answers: range
 
 
+def wrong_answer(truth: int, answers: range, luck: float) -> int:
+    """A wrong answer that no other attempt is likely to share, from a `luck` in [0, 1)."""
+    return answers[(truth - answers.start + 1 + int(luck * (len(answers) - 1))) % len(answers)]
+
+
 def guess(facts: Facts, random: Random) -> int:
-    """A wrong answer that no other attempt is likely to share."""
-    answers = facts.answers
-    return answers[(facts.truth - answers.start + random.randrange(1, len(answers))) % len(answers)]
+    return wrong_answer(facts.truth, facts.answers, random.random())
 
 
-def forced_answer(world: Parameters, facts: Facts, random: Random, play: Play, tokens: float) -> int | None:
-    if play.held is None:
-        return None
-    share_done = min(1.0, tokens / max(1, play.tokens))
-    return play.held if random.random() < world.forced_accuracy * share_done else guess(facts, random)
+def forced_chance(world: Parameters, play: Play, tokens: float) -> float:
+    """That a box forced after `tokens` tokens holds the attempt's own answer."""
+    return world.forced_accuracy * min(1.0, tokens / play.tokens)
 
 
 def follow_up(world: Parameters, facts: Facts, random: Random, parent: Parent) -> Play:
     answer = parent.answer
-    if answer is None and parent.tokens < parent.play.tokens:
-        answer = forced_answer(world, facts, random, parent.play, parent.tokens)
-    elif answer is None and parent.play.held is not None:
-        answer = parent.play.held if random.random() < world.follow_up_accuracy else guess(facts, random)
+    if answer is None and parent.play.held is not None:
+        cut_short = parent.tokens < parent.play.tokens
+        chance = forced_chance(world, parent.play, parent.tokens) if cut_short else world.follow_up_accuracy
+        answer = parent.play.held if random.random() < chance else guess(facts, random)
     return Play(answer, round(world.follow_up_tokens), 0, 0, parent.play.entropy, answer)
 
 

@@ -96,20 +96,21 @@ class PoolWorld(BaseWorld):
         return len(self._deals[problem])
 
     def _draw_block(self, index: int, notes: bool) -> Block:
-        block: Block = []
+        block = []
         for (_, rows), deal in zip(self._problems, self._deals, strict=True):
             for ordinal in range(index * BLOCK, (index + 1) * BLOCK):
                 row = rows[deal[ordinal % len(rows)]]
                 # Past the last row an attempt still takes a logged time, but has no answer to give.
                 block.append(row if ordinal < len(rows) else row._replace(answer=None, held=None))
-        return block
+        return Block(*zip(*block, strict=True))
 
     def facts(self, problem: int) -> Facts:
         truth, rows = pooled = self._problems[problem]
         call_rate = sum(row.tool_calls for row in rows) / sum(row.tokens for row in rows)
-        answers = range(self.rules.min_answer, self.rules.max_answer + 1)
         tokens = median(row.tokens for row in rows)
-        return Facts(truth, _accuracy(pooled), tokens, call_rate, None, self._judges_luck[problem], answers)
+        return Facts(
+            truth, _accuracy(pooled), tokens, call_rate, None, self._judges_luck[problem], self._answers
+        )
 
     def voting_limit(self) -> int:
         won = 0

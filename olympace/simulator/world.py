@@ -6,9 +6,11 @@ attempts. Solvers are drawn for all problems at once, in blocks, because a NumPy
 
 from collections.abc import Sequence
 from functools import cached_property
+from hashlib import blake2b
 from math import log, sqrt
 from random import Random
-from typing import Any
+from struct import unpack
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +24,17 @@ BLOCK = 8
 _RIVALS = 16  # wrong answers that attempts can share; beyond them each wrong answer is a new one
 PROBLEMS, ORDER, SOLVERS = range(3)
 Floats = NDArray[np.float64]
-Block = list[tuple[Any, ...]]  # the fields of a Play, at [problem * BLOCK + ordinal % BLOCK]
+
+
+class Block(NamedTuple):
+    """The fields of a Play as columns, indexed by problem * BLOCK + ordinal % BLOCK."""
+
+    answers: Sequence[int | None]
+    tokens: Sequence[int]
+    tool_calls: Sequence[int]
+    tool_errors: Sequence[int]
+    entropies: Sequence[float | None]
+    held: Sequence[int | None]
 
 
 class BaseWorld:
@@ -34,6 +46,7 @@ class BaseWorld:
         """A `rerun` has the run's problems and other attempts."""
         self.parameters, self.rules, self.seed, self.run = parameters, rules, seed, run
         self._rerun = rerun
+        self._answers = range(rules.min_answer, rules.max_answer + 1)
         self._blocks: dict[tuple[int, bool], Block] = {}
 
     def block(self, index: int, notes: bool = False) -> Block:
@@ -45,7 +58,8 @@ class BaseWorld:
         """The attempt with id `key` at the problem in place `problem`, counted from 0."""
         letter, ordinal = (last := key.rpartition(".")[2])[0], int(last[1:])
         if letter == "s":
-            return Play(*self.block(ordinal // BLOCK, notes)[problem * BLOCK + ordinal % BLOCK])
+            place = problem * BLOCK + ordinal % BLOCK
+            return Play._make([column[place] for column in self.block(ordinal // BLOCK, notes)])
         if letter == "m":
             return plays.summary(self.parameters, parents[0])
         known = self.parameters, self.facts(problem), self._random(problem, key)
@@ -55,14 +69,20 @@ class BaseWorld:
 
     def forced(self, problem: int, key: str, play: Play, tokens: float) -> int | None:
         """The answer in a box forced from an attempt after `tokens` tokens."""
-        random = self._random(problem, f"{key} forced")
-        return plays.forced_answer(self.parameters, self.facts(problem), random, play, tokens)
+        # Two numbers from a hash: seeding a generator would cost ten times as much, and this is common.
+        luck, pick = unpack("<II", blake2b(self._key(problem, key).encode(), digest_size=8).digest())
+        if play.held is None or luck < 2**32 * plays.forced_chance(self.parameters, play, tokens):
+            return play.held
+        return plays.wrong_answer(self.truths[problem], self._answers, pick / 2**32)
 
     def passes_overlap_gate(self, problem: int) -> bool:
         return self._random(problem, "gate").random() < self.parameters.retrieval_gate_share
 
+    def _key(self, problem: int, key: str) -> str:
+        return f"{self.seed}/{self.run}/{problem}/{key}{' again' if self._rerun else ''}"
+
     def _random(self, problem: int, key: str) -> Random:
-        return Random(f"{self.seed}/{self.run}/{problem}/{key}{' again' if self._rerun else ''}")
+        return Random(self._key(problem, key))
 
     def _generator(self, purpose: int, index: int = 0, *, any_run: bool = False) -> np.random.Generator:
         again = self._rerun and purpose == SOLVERS
@@ -117,7 +137,6 @@ class World(BaseWorld):
         self._left_after = np.cumprod(uniform[:, :_RIVALS] ** (agreement / (1 - agreement)), axis=1)
         self._rival_values = uniform[:, _RIVALS:]
         self._rival_signals = world.answer_spread * rival_signals
-        self._answers = range(rules.min_answer, rules.max_answer + 1)
         self._truth_offsets = (uniform[:, -1:] * len(self._answers)).astype(np.int64)
         self.truths = (rules.min_answer + self._truth_offsets[:, 0]).tolist()
 
@@ -155,8 +174,7 @@ class World(BaseWorld):
         for place in np.flatnonzero(box_luck < world.no_box).tolist():
             boxed[place] = None
         entropy = np.maximum(drawn[:, 2], 0.01).tolist()
-        columns = boxed, tokens.astype(np.int64).tolist(), calls.tolist(), errors.tolist(), entropy, held
-        return list(zip(*columns, strict=True))
+        return Block(boxed, tokens.astype(np.int64).tolist(), calls.tolist(), errors.tolist(), entropy, held)
 
     def facts(self, problem: int) -> Facts:
         log_tokens, log_call_rate, entropy = self._means[problem].tolist()

@@ -18,14 +18,17 @@ class Pace(Preset):
 
     source = "Olympace"
     vote: str = parameter("belief", "How the answer is chosen", choices=("belief", *VOTES))
-    price: float = parameter(0.09, "", 1e-6, 10)
+    price: float = parameter(0.25, "", 1e-6, 10)
     feedback: float = parameter(2.0, "", 0, 10)
     trust: float = parameter(10.0, "", 0.01, 1000)
     opening: int = parameter(6, "", 1, 128)
     batch: int = parameter(20, "", 1, 128)
     widen: float = parameter(3.0, "", 0, 128)
     kv_fill: float = parameter(1.0, "", 0.01, 1000)
-    patience: float = parameter(1.5, "", 0.1, 100)
+    patience: float = parameter(3.0, "", 0.1, 100)
+    thin: float = parameter(4.0, "", 0, 100)
+    lag: float = parameter(0.4, "", 0, 1)
+    wait: int = parameter(1, "", 0, 1)
     reserve: float = parameter(0.5, "", 0, 1)
     max_attempts: int = parameter(80, "", 1, 200)
     prior_right: float = parameter(1.2, "", 0.01, 100)
@@ -62,11 +65,17 @@ class Pace(Preset):
         leader, votes, doubt = believe(own, *self._model)
         ended = len(finished)
         worth_s = doubt / (ended + 2) / self.price_of_time(view)
-        done = ended + running / 2
+        if not ended:
+            return (
+                GoOn(() if running else solvers(self.opening), (), (), deadline_s)
+                if elapsed_s < deadline_s
+                else Submit(None, OUT_OF_TIME)
+            )
+        tokens = sum([a.tokens for a in finished])
+        under_way = sum([a.tokens for a in view.running])
+        done = ended + under_way / max(1, tokens / ended) * self.lag
         start = 0
-        if not done:
-            start = self.opening
-        elif ended and (votes < ended or not running) and elapsed_s + finished[-1].seconds < deadline_s:
+        if (votes < ended or not running or not self.wait) and elapsed_s + finished[-1].seconds < deadline_s:
             wanted = worth_s * done / (elapsed_s + 1e-9) * (ended + 2) - 2 - ended
             context = sum([a.context for a in finished]) / ended
             room = min(
@@ -76,7 +85,14 @@ class Pace(Preset):
                 self.max_attempts - ended,
             )
             start = max(0, int(min(wanted, room)) - running)
-        until_s = min(deadline_s, self.patience * worth_s * (done + start / 2))
+        busy = running + start
+        until_s = min(
+            deadline_s,
+            max(
+                elapsed_s * 1.2 if start else 0,
+                self.patience * busy / (busy + self.thin + 1e-9) * worth_s * done,
+            ),
+        )
         if elapsed_s < until_s and (start or running):
             return GoOn(solvers(start), (), (), until_s, 1 + ended // 12)
         reason = AGREED if doubt < 0.2 else OUT_OF_TIME if running else ALL_ENDED
