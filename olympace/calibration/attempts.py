@@ -12,11 +12,13 @@ import pandas as pd
 from olympace.calibration.families import codes, find_families
 from olympace.errors import InputError
 from olympace.policy.records import Ending, Role
+from olympace.policy.settings import Sampling
 
 UNIT_ATTEMPTS = 32  # a problem with more is dealt into parts, which share its weight
 NEAR_CONTEXT = 0.8  # logs leave out the prompt and the tool output, which fill the rest
 MAX_HIDDEN = 1024  # for one sitting
 _AT_DEADLINE = 0.98
+_TURNS = Sampling().turns
 
 TOGETHER, IN_TURN, STAGGERED = "together", "one at a time", "staggered"
 _NUMBERS = ["truth", "answer", "tokens", "seconds", "entropy", "launched", "early_stop", "budget", "elapsed"]
@@ -34,24 +36,30 @@ class Prepared(NamedTuple):
 
 def prepare(table: pd.DataFrame, context: int) -> Prepared:
     """`table` may have an `arm` column, 0 or 1, that tells two set-ups apart."""
+    if not _is_solving(table).any():
+        raise InputError("the logs hold no solving attempt with a token count above 0")
     rows = _numbered(table)
     rows["family"], recognised = find_families(rows, rows["problem"].to_numpy())
-    solving = rows[(rows["role"] == Role.SOLVE.value) & (rows["tokens"] > 0)]
-    if solving.empty:
-        raise InputError("the logs hold no solving attempt with a token count above 0")
+    solving = rows[_is_solving(rows)]
     sittings = _sittings(solving, rows)
     solving = solving.assign(ended=_ended(solving, sittings, context), hidden=False)
     kept = ["sitting", "problem", "family", "arm", "labelled", "retrieval", "tokens", "ended", "hidden"]
     longest = solving.drop_duplicates("sitting", keep="last")[kept]
     hidden = longest.iloc[np.repeat(np.arange(len(longest)), sittings["hidden"])]
-    outcome = ["answer", "right", "calls", "errors", "entropy", "has_tool"]
-    attempts = pd.concat([solving[kept + outcome], hidden.assign(ended=False, hidden=True, has_tool=False)])
+    outcome = ["answer", "right", "calls", "errors", "entropy", "has_tool", "cancelled"]
+    attempts = pd.concat(
+        [solving[kept + outcome], hidden.assign(ended=False, hidden=True, has_tool=False, cancelled=True)]
+    )
     attempts = attempts.sort_values("sitting", kind="stable", ignore_index=True)
     attempts.loc[~attempts["ended"], ["answer", "right"]] = np.nan
     attempts["unit"] = _units(attempts)
     traits = attempts.groupby("unit")[["labelled", "arm", "retrieval"]].transform("max").astype(int)
     attempts["kind"] = traits @ np.array([1, 2, 4])
     return Prepared(attempts, sittings, rows, int(rows["family"].max()) + 1, recognised)
+
+
+def _is_solving(rows: pd.DataFrame) -> pd.Series:
+    return (rows["role"] == Role.SOLVE.value) & (rows["tokens"] > 0)
 
 
 def _numbered(table: pd.DataFrame) -> pd.DataFrame:
@@ -70,11 +78,12 @@ def _numbered(table: pd.DataFrame) -> pd.DataFrame:
     renumbered = rows["id"].eq(table["family"]) & rows.groupby("id")["truth"].transform("nunique").gt(1)
     rows["family"] = codes(rows.assign(own=rows["problem"].where(renumbered)), ["family", "own"])
     rows["sitting"] = codes(rows, ["problem", "run"])
+    rows["cancelled"] = rows["finish"] == Ending.CANCELLED.value
     rows["labelled"] = rows["truth"].notna()
     rows["right"] = (rows["answer"] == rows["truth"]).astype(float)
     rows["right"] = rows["right"].where(rows["labelled"] & rows["answer"].notna())
     rows["has_tool"] = rows.groupby("run")["calls"].transform("max") > 0
-    return rows.sort_values(["sitting", "tokens", "answer"], kind="stable", ignore_index=True)
+    return rows.sort_values(["sitting", "tokens", "answer", "calls"], kind="stable", ignore_index=True)
 
 
 def _sittings(solving: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
@@ -92,10 +101,10 @@ def _sittings(solving: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
         )
     votes = solving.groupby(["sitting", "answer"]).size().groupby("sitting").max()
     sittings["votes"] = votes.reindex(sittings.index, fill_value=0)
-    agreed = sittings["votes"] >= sittings["early_stop"]
-    late = sittings["elapsed"] >= _AT_DEADLINE * sittings["budget"]
-    unexplained = (sittings["hidden"] > 0) & sittings["early_stop"].notna() & sittings["elapsed"].isna()
-    sittings["timed_out"] = ~agreed & (late | (unexplained & sittings["budget"].notna()))
+    cancelled = solving["cancelled"]
+    sittings["shown"], sittings["cancelled"] = shown, cancelled.groupby(solving["sitting"]).sum()
+    last_end = (solving["started"].fillna(0) + solving["seconds"]).where(~cancelled, 0)
+    sittings["timed_out"] = _timed_out(sittings, last_end.groupby(solving["sitting"]).max())
 
     timed = (groups["seconds"].count() == shown) & (shown > 1)
     in_turn = timed & (groups["seconds"].sum() <= 1.05 * sittings["elapsed"])
@@ -107,15 +116,28 @@ def _sittings(solving: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     sittings["manner"] = np.select([mixed, in_turn, waves], [STAGGERED, IN_TURN, STAGGERED], TOGETHER)
     # One at a time, a missing attempt was never begun, which says nothing of its length.
     sittings.loc[in_turn, "hidden"] = 0
-    cancelled = (solving["finish"] == Ending.CANCELLED.value).groupby(solving["sitting"]).sum()
-    return sittings.assign(shown=shown, cancelled=cancelled, longest=groups["tokens"].max())
+    return sittings.assign(longest=groups["tokens"].max())
+
+
+def _timed_out(sittings: pd.DataFrame, last_end: pd.Series) -> pd.Series:
+    """Whether the clock ended a sitting, and not the end of one of its attempts."""
+    elapsed, budget = sittings["elapsed"], sittings["budget"]
+    short_of_votes = (sittings["votes"] < sittings["early_stop"]) & (sittings["hidden"] > 0)
+    waited = (sittings["cancelled"] > 0) & (last_end > 0) & (last_end < _AT_DEADLINE * elapsed - 1)
+    waited |= sittings["cancelled"] == sittings["shown"]
+    late = (elapsed >= _AT_DEADLINE * budget) | (short_of_votes & elapsed.fillna(budget).notna()) | waited
+    return late & ~(sittings["votes"] >= sittings["early_stop"])
 
 
 def _ended(solving: pd.DataFrame, sittings: pd.DataFrame, context: int) -> pd.Series:
     """Whether each attempt ended by itself. Most logs write a cut-off attempt as one with no answer."""
     fits = solving.groupby("run")["tokens"].transform("max") <= context
     full = fits & (solving["tokens"] >= NEAR_CONTEXT * context)
-    late = solving["sitting"].map(sittings["timed_out"]) & ~(solving["seconds"] < 0.9 * solving["budget"])
+    most_calls = solving.groupby("run")["calls"].transform("max")
+    full |= (most_calls <= _TURNS) & (solving["calls"] >= _TURNS - 2)
+    # A harness that drops or marks its unfinished attempts does not also write them as blanks.
+    unmarked = sittings["timed_out"] & (sittings["hidden"] + sittings["cancelled"] == 0)
+    late = solving["sitting"].map(unmarked) & ~(solving["seconds"] < 0.9 * solving["elapsed"])
     return solving["finish"].isin(BY_ITSELF) & ~(solving["answer"].isna() & (full | late))
 
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from olympace.calibration import pair
 from olympace.calibration.anchor import anchored, parse_anchor
-from olympace.calibration.assemble import assemble
+from olympace.calibration.assemble import MOVED, assemble
 from olympace.calibration.attempts import Prepared, prepare
 from olympace.calibration.estimate import Resampling
 from olympace.calibration.fit import Estimates, fit_apart_from_length, fit_length, values_of, without_notes
@@ -84,7 +84,9 @@ def calibrate(
         profile, moved = assemble(found, start, logs=sources, draws=draws, always=tuple(always))
         if arms[arm].rows["calls"].max() == 0:
             profile = profile.updated({"calls_per_1k": 0}, "fitted", f"no attempt in {sources} made a call")
-            moved.loc[moved["parameter"] == "calls_per_1k", ["value", "verdict"]] = [0.0, "moved"]
+            row = moved["parameter"] == "calls_per_1k"
+            moved.loc[row, ["value", "low", "high"]], moved.loc[row, "verdict"] = 0.0, MOVED
+            moved.loc[row, "from_data"], moved.loc[row, "families"] = 1.0, arms[arm].rows["family"].nunique()
         notes = [*fit_notes(arms[arm]), *remarks, *skipped, lineage]
         if both[arm].table["simulated"].any():
             notes.append("Some of these logs are simulated: they show the simulator, and no model.")
@@ -101,7 +103,7 @@ def calibrate(
     first = finish(0, estimates[0], base)
     if versus is None:
         return first
-    second = finish(1, estimates[1], first.profile, pair.SHIFTED)
+    second = finish(1, estimates[1], pair.as_prior(first.profile), pair.SHIFTED)
     return Calibration(first.profile, first.parameters, first.notes, second, pair.differences(lengths))
 
 
@@ -134,7 +136,7 @@ def _fit(
     lengths = fit_length(plain, prior, resampling, spread, SHIFTS if len(arms) > 1 else ())
     estimates[0] |= lengths
     if len(arms) > 1:
-        estimates[1] |= pair.shifted(lengths)
+        estimates[1] |= lengths | pair.shifted(lengths)
     known = prior
     for arm, found, cut in zip(arms, estimates, attempts, strict=True):
         found |= fit_roles(arm.rows, cut, values_of(found, known), resampling)

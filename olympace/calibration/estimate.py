@@ -101,7 +101,8 @@ def estimate(
         point = point + np.clip(step, -reach, reach)
 
     family = units["family"].to_numpy()
-    by_family = np.column_stack([np.bincount(family, column, resampling.families) for column in scores.T])
+    by_family = np.zeros((resampling.families, len(names)))
+    np.add.at(by_family, family, scores)
     present, informing = np.unique(family), np.count_nonzero(by_family, axis=0)
     by_family[present] -= by_family[present].mean(axis=0)
     sd, deviations = _bootstrap(names, by_family, len(present), posterior, precision, resampling)

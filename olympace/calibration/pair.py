@@ -13,6 +13,7 @@ from olympace.calibration.attempts import Prepared
 from olympace.calibration.estimate import Estimate
 from olympace.calibration.fit import Estimates
 from olympace.errors import InputError
+from olympace.simulator.profile import Profile
 
 SHIFTED = {"accuracy": "accuracy_shift", "tokens": "tokens_shift"}
 
@@ -41,6 +42,14 @@ def one_arm(logs: Prepared, arm: int) -> Prepared:
         frame[frame["arm"] == arm] for frame in (logs.attempts, logs.sittings, logs.rows)
     )
     return logs._replace(attempts=attempts, sittings=sittings, rows=rows)
+
+
+def as_prior(reference: Profile) -> Profile:
+    """The second set-up meets the reference's problems. It is not anchored to the reference's score."""
+    entry = reference.parameters["difficulty"]
+    if entry.origin == "anchored":
+        entry = entry.model_copy(update={"source": f"the reference set-up's {entry.source}"})
+    return reference.model_copy(update={"parameters": reference.parameters | {"difficulty": entry}})
 
 
 def shifted(lengths: Estimates) -> Estimates:

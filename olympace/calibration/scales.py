@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
 
 _EDGE = 1e-3  # keeps a starting value that lies on its bound finite
 
@@ -88,4 +88,4 @@ def from_scale(name: str, value: Any) -> Any:
 
 def prior_covariance(names: Sequence[str]) -> Floats:
     together = np.array([_STEP_WIDTH * (name in STEP) for name in names])
-    return np.diag([WIDTHS[name][1] ** 2 for name in names]) + np.outer(together, together)
+    return np.asarray(np.diag([WIDTHS[name][1] ** 2 for name in names]) + np.outer(together, together))

@@ -5,8 +5,10 @@ The shipped profile is fitted from these, and so is any profile that must not ha
 
 import re
 from collections.abc import Iterable
+from dataclasses import asdict
 
-from olympace.simulator.profile import DECLARED, Entry, Origin, Profile
+from olympace.simulator.parameters import Parameters
+from olympace.simulator.profile import Entry, Origin, Profile
 
 _THROUGHPUT = "throughput at 1 to 8 requests on an H800 (juemifuji/eagle3-aimo3)"
 _TURNS = "the turns of 550 attempts, weighed by family (tonghuikang/aimo3)"
@@ -77,9 +79,9 @@ _OWNERS = {
 
 def starting_profile() -> Profile:
     entries = {}
-    for name, declared in DECLARED.items():
+    for name, default in asdict(Parameters()).items():
         value, origin, source = _STATED.get(name) or (
-            _ROUND_GUESSES.get(name, declared.default),
+            _ROUND_GUESSES.get(name, default),
             "assumed",
             "a round guess" if name in _ROUND_GUESSES else _GROUNDS.get(name, "a cautious guess; no data"),
         )

@@ -10,6 +10,9 @@ from olympace.calibration.logs.columns import DTYPES
 from olympace.calibration.logs.merging import fingerprints
 from olympace.calibration.replicas import draw_logs
 from olympace.calibration.starting import starting_profile
+from olympace.policy import Ending, Role, Rules, load_policy
+from olympace.simulator.contest import simulate
+from olympace.simulator.world import World
 
 # Unlike both the starting values and the shipped profile, so that a fit has to find it.
 WORLD = replace(
@@ -92,3 +95,51 @@ def two_setups(first, second, *, problems, seed=0):
     """Both on the same problems, with independent attempts."""
     tables = [table_from(world, problems=problems, seed=seed, reruns=2) for world in (first, second)]
     return [logs_of(table[table["run"] == f"run-{index}"]) for index, table in enumerate(tables)]
+
+
+def contests(policy, world, runs, seed=0):
+    loaded = load_policy(policy)
+    return [simulate(loaded.decide, loaded.settings, World(world, Rules(), seed, run)) for run in range(runs)]
+
+
+def score_and_seconds(policy, world, runs, seed=1):
+    return np.mean(
+        [(contest.score, contest.seconds) for contest in contests(policy, world, runs, seed)], axis=0
+    )
+
+
+def journal_table(policy, world, runs, seed=0):
+    """Contests of the simulator itself, with every attempt and role, as a journal has them."""
+    rows = []
+    for run, contest in enumerate(contests(policy, world, runs, seed)):
+        for index, (problem, truth) in enumerate(zip(contest.problems, contest.truths, strict=True)):
+            numbers = {attempt.id: number for number, attempt in enumerate(problem.attempts, 1)}
+            shared = {"run": f"run-{run}", "truth": truth, "elapsed": problem.seconds}
+            shared |= dict.fromkeys(["problem", "family"], f"p{run}-{index}")
+            shared["launched"] = sum(attempt.role == Role.SOLVE for attempt in problem.attempts)
+            rows += [
+                shared
+                | {
+                    "attempt": numbers[attempt.id],
+                    "answer": attempt.answer,
+                    "tokens": attempt.tokens,
+                    "seconds": attempt.seconds,
+                    "python_calls": attempt.tool_calls,
+                    "python_errors": attempt.tool_errors,
+                    "entropy": attempt.entropy,
+                    "finish": attempt.ending.value,
+                    "role": attempt.role.value,
+                    "parents": " ".join(str(numbers[parent]) for parent in attempt.parents),
+                    "started": attempt.started_s,
+                }
+                for attempt in problem.attempts
+            ]
+    return pd.DataFrame(rows).assign(speculative=load_policy(policy).settings.serving.eagle3)
+
+
+def notebook_table(world, runs, seed=0):
+    """The simulator's `baseline` as the public notebook logs it: cancelled attempts leave no row."""
+    table = journal_table("baseline", world, runs, seed)
+    table = table[table["finish"] != Ending.CANCELLED].assign(early_stop=4)
+    table["answer"] = table["answer"].where(table["finish"] != Ending.FORCED)
+    return table.drop(columns=["finish", "seconds", "started", "parents", "role"])

@@ -31,13 +31,14 @@ SHIFTS = ("accuracy_shift", "tokens_shift")  # a second set-up's lead, in log-od
 Z = np.linspace(-4.4, 4.4, 45)
 LOG_Z_WEIGHTS = -(Z**2) / 2 - np.log(np.exp(-(Z**2) / 2).sum())
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+_ROOT_TAU = np.sqrt(2 * np.pi)
 _CUT_STEP = 0.01  # cuts this close in log tokens are counted together
 
 
 class _Ended(NamedTuple):
     """Each cell's attempts with one outcome."""
 
-    count: Floats
+    number: Floats
     mean: Floats
     squares: Floats
 
@@ -157,8 +158,8 @@ class LengthLikelihood:
         p = expit(odds)
         both = p * (1 - p)
         value, bend, by_mean, by_sd, by_signal, by_odds = (np.zeros_like(mean) for _ in _Terms._fields)
-        value += self.right.count * log_expit(odds) + self.wrong.count * log_expit(-odds)
-        by_odds += self.right.count * (1 - p) - self.wrong.count * p
+        value += self.right.number * log_expit(odds) + self.wrong.number * log_expit(-odds)
+        by_odds += self.right.number * (1 - p) - self.wrong.number * p
         for ended, lead, scored, variance in (
             (self.right, 1 - p, True, sd**2),
             (self.wrong, -p, True, sd**2 * (1 + self.spread)),
@@ -166,33 +167,41 @@ class LengthLikelihood:
         ):
             offset = sd * signal * lead
             gap = (ended.mean - offset) - mean
-            pull = gap * (ended.count / variance)
+            pull = gap * (ended.number / variance)
             misfit = ended.squares / variance + pull * gap
-            value -= (misfit + ended.count * np.log(variance)) / 2
-            bend += ended.count / variance
+            value -= (misfit + ended.number * np.log(variance)) / 2
+            bend += ended.number / variance
             by_mean += pull
-            by_sd += misfit - ended.count
+            by_sd += misfit - ended.number
             if scored:
                 by_sd += offset * pull
                 by_signal += (sd * lead) * pull
                 by_odds -= (sd * signal * both) * pull
+        cut = self._cut_terms(mean[self.cut_cell], odds[self.cut_cell], sd, signal)
+        totals = value, bend, by_mean, by_sd, by_signal, by_odds
+        return _Terms(
+            *(total + _summed(self.to_cells, part) for total, part in zip(totals, cut, strict=True))
+        )
 
-        # A cut-off attempt might have been right or wrong: one normal, with the variance of that mixture.
-        p, both, labelled = p[self.cut_cell], both[self.cut_cell], self.labelled[self.cut_cell]
-        widening = 1 + labelled * ((1 - p) * self.spread + both * signal**2)
-        cut_sd = sd * np.sqrt(widening)
-        ahead = (mean[self.cut_cell] - self.cut_at) / cut_sd
-        log_longer = log_ndtr(ahead)
-        hazard = np.exp(-(ahead**2) / 2 - log_longer) / np.sqrt(2 * np.pi)
-        wider = -self.cut_count * hazard * ahead
-        by_mixture = wider * (labelled * both / widening)
-        for total, part in (
-            (value, self.cut_count * log_longer),
-            (bend, np.clip(hazard * (hazard + ahead), 0, 1) * (self.cut_count / cut_sd**2)),
-            (by_mean, hazard * (self.cut_count / cut_sd)),
-            (by_sd, wider),
-            (by_signal, by_mixture * signal),
-            (by_odds, by_mixture * (((1 - 2 * p) * signal**2 - self.spread) / 2)),
-        ):
-            total += _summed(self.to_cells, part)
-        return _Terms(value, bend, by_mean, by_sd, by_signal, by_odds)
+    def _cut_terms(self, mean: Floats, odds: Floats, sd: float, signal: float) -> _Terms:
+        """A cut-off attempt ran at least this long, and would have been either right or wrong."""
+        p, labelled, count = expit(odds), self.labelled[self.cut_cell], self.cut_count
+        margin, lead, wrong_sd = (
+            (mean - self.cut_at) / sd,
+            signal * labelled,
+            np.sqrt(1 + labelled * self.spread),
+        )
+        if_right, if_wrong = margin + lead * (1 - p), (margin - lead * p) / wrong_sd
+        log_right = log_expit(odds) + log_ndtr(if_right)
+        log_longer = np.logaddexp(log_right, log_expit(-odds) + log_ndtr(if_wrong))
+        right_hazard = np.exp(log_expit(odds) - if_right**2 / 2 - log_longer) / _ROOT_TAU
+        wrong_hazard = np.exp(log_expit(-odds) - if_wrong**2 / 2 - log_longer) / (_ROOT_TAU * wrong_sd)
+        hazard = right_hazard + wrong_hazard
+        return _Terms(
+            value=count * log_longer,
+            bend=count / sd**2 * np.clip(hazard * (hazard + margin), 0, 1),
+            mean=count / sd * hazard,
+            sd=-count * hazard * margin,
+            signal=count * labelled * (right_hazard - p * hazard),
+            odds=count * (np.exp(log_right - log_longer) - p - lead * p * (1 - p) * hazard),
+        )

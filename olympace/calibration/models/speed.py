@@ -59,7 +59,7 @@ def workloads(logs: Prepared, parameters: Parameters) -> pd.DataFrame:
     in_turn = attempts["sitting"].map(sittings["manner"]) == IN_TURN
     batch = attempts["sitting"].where(~in_turn, -1 - np.arange(len(attempts)))
     work = _work_until_each_ends(attempts, batch, parameters)
-    work = work.assign(speculative=attempts["sitting"].map(sittings["speculative"]))[~attempts["hidden"]]
+    work = work.assign(speculative=attempts["sitting"].map(sittings["speculative"]))[~attempts["cancelled"]]
     ends = pd.Series(_seconds(_columns(work), asdict(parameters)), index=work.index)
     last = work.loc[ends.groupby(batch).idxmax(), _COSTS]
     found = sittings.join(last.groupby(attempts["sitting"]).sum())
