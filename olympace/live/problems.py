@@ -49,7 +49,7 @@ def _problem(record: Record, place: str) -> Problem:
             raise InputError(f"{place}: the {word} is empty")
         if len(values[name]) > limit:
             raise InputError(f"{place}: the {word} is longer than the limit of {limit:,} characters")
-    text = re.sub("\r\n?", "\n", values["text"])
+    text = re.sub("\r\n?", "\n", values["text"]).replace("\u00a0", " ")  # as pasted from a web page
     return Problem(values["id"], text, _truth(values.get("truth", ""), place))
 
 

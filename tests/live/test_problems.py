@@ -19,7 +19,7 @@ def read(tmp_path, text):
         f"id,problem,answer\n007,{TEXT},32951\nb,Is it $1+1$?,\n",
         f"\ufeffID;Question;Answer\n007;{TEXT};32951,00\n;;\nb;Is it $1+1$?;\n".replace("\n", "\r\n"),
         f"My problems\n\nanswer\t id \tproblem\n32,951\t007\t{TEXT}\n\tb\tIs it $1+1$?",
-        f"id,problem,answer,source\n007,{TEXT},32951.0,book\nb,Is it $1+1$?\n",
+        f"id,problem,answer,source\n007,{TEXT},32951.0,book\nb,Is\u00a0it $1+1$?\n",
     ],
 )
 def test_files_as_people_save_them(tmp_path, text):

@@ -33,6 +33,7 @@ def attempt_lines(journal: Journal, problem: ProblemRecord) -> list[str]:
         "budget": None,
         "elapsed": round(problem.seconds, 3),
         "speculative": header.policy_recipe["settings"]["serving"]["eagle3"],
+        "simulated": header.kind != "live",
         "smoke_test": problem.smoke_test,
     }
     rows = (

@@ -14,6 +14,7 @@ from jupyter_client.asynchronous.client import AsyncKernelClient
 from olympace.live.kernels.output import HeadAndTail
 
 START_S = 60.0
+INTERRUPTS = 2  # one can be swallowed by a bare `except`, or come before the code has begun
 INTERRUPT_GRACE_S = 1.0
 _POLL_S = 0.1
 
@@ -62,7 +63,9 @@ class Connection:
                 self._client.load_connection_file(os.fsdecode(line.rstrip(b"\n")))
                 self._channels = [self._client.iopub_channel, self._client.shell_channel]
                 # What is published before our subscription arrives is lost, so ask until we hear.
-                while not await self._follow(self._client.kernel_info(), Cell(64), 2 * _POLL_S):
+                wait_s = 2 * _POLL_S
+                while not await self._follow(self._client.kernel_info(), Cell(64), wait_s):
+                    wait_s *= 2  # or a busy machine's replies would all come too late
                     if not self.is_alive():
                         raise ConnectionError("the kernel ended as it started")
         except BaseException:
@@ -82,8 +85,11 @@ class Connection:
             return Outcome.RAISED if cell.raised else Outcome.DONE
         if not self.is_alive():
             return Outcome.DIED
-        self._lifeline.send(b"!")
-        return Outcome.INTERRUPTED if await self._follow(request, cell, INTERRUPT_GRACE_S) else Outcome.STUCK
+        for _ in range(INTERRUPTS):
+            self._lifeline.send(b"!")
+            if await self._follow(request, cell, INTERRUPT_GRACE_S):
+                return Outcome.INTERRUPTED
+        return Outcome.STUCK
 
     async def _follow(self, request: str, cell: Cell, timeout_s: float) -> bool:
         """Collect the request's output. True once the kernel has finished with it."""

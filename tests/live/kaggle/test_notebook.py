@@ -66,7 +66,7 @@ def test_practice_prints_a_log_that_rebuilds_the_journals_table(notebook, server
     (tmp_path / "printed.log").write_text(ran.log)
     printed, journal = (read_logs([path]).table for path in (tmp_path / "printed.log", ran.folder / "run"))
     columns = "run problem truth attempt answer tokens seconds python_calls python_errors entropy finish"
-    columns += " launched elapsed role parents"
+    columns += " launched elapsed role parents started speculative retrieval simulated"
     assert printed[columns.split()].equals(journal[columns.split()])
     assert (printed["run"].nunique(), set(printed["role"])) == (3, {"solve", "summarise", "judge"})
     assert not (ran.folder / "submission.parquet").exists()

@@ -90,6 +90,12 @@ def test_a_loop_is_interrupted_and_variables_are_kept(run):
     assert run("x").output == "1"
 
 
+def test_one_swallowed_interrupt_does_not_cost_the_variables(run):
+    run("import time; x = 1")
+    assert "Variables are kept" in run("try: time.sleep(60)\nexcept: time.sleep(60)", HASTY).output
+    assert run("x").output == "1"
+
+
 @pytest.mark.parametrize(
     "code", ["sum(range(10**11))", "import time\nwhile True:\n    try: time.sleep(9)\n    except: pass"]
 )
@@ -220,6 +226,13 @@ def test_many_start_at_once_without_sharing_a_port(opened):
         return await asyncio.gather(*map(use, range(12)))
 
     assert runner.run(use_all()) == [f"{number} ipc" for number in range(12)]
+
+
+def test_a_kernel_starts_on_a_machine_too_busy_to_answer_promptly(opened, kernel, run, monkeypatch):
+    monkeypatch.setattr("olympace.live.kernels.connection._POLL_S", 0.0001)
+    for _ in range(3):
+        opened[0].run(kernel.close())
+        assert run("6 * 7") == ToolResult("42", False)
 
 
 def test_the_pool_outlives_the_parent_of_its_kernels(opened, kernel, run):
