@@ -16,6 +16,5 @@ if __name__ == "__main__":
         # With no prior profile: the shipped one has seen the public teams.
         profile = calibrate(logs_of(table[teams != team]), prior="none", draws=0).profile
         errors = validate(logs_of(table[teams == team]), profile=profile).elapsed["error"]
-        print(
-            f"{team}: {len(errors)} problems, median error {errors.abs().median():.1%}, bias {errors.median():+.1%}"
-        )
+        size, bias = errors.abs().median(), errors.median()
+        print(f"{team}: {len(errors)} problems, median error {size:.1%}, bias {bias:+.1%}")

@@ -1,13 +1,12 @@
 """Anchoring: moving the problem set's difficulty, and nothing else, until a policy averages a known score."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from statistics import fmean, variance
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.optimize import brentq
 from scipy.special import expit
 
@@ -16,19 +15,18 @@ from olympace.calibration.estimate import Resampling
 from olympace.calibration.models.length import LOG_Z_WEIGHTS, Z
 from olympace.errors import InputError, located
 from olympace.policy import Policy, load_policy
-from olympace.policy.parameters import Declared, checked_value
-from olympace.policy.records import SECONDS_PER_PROBLEM, Rules
-from olympace.simulator.contest import simulate
+from olympace.policy.records import Rules
+from olympace.simulator.batches import COLUMN, Worlds
+from olympace.simulator.contenders import contest_rules
 from olympace.simulator.parameters import Parameters
 from olympace.simulator.profile import Entry, Profile
-from olympace.simulator.world import World
+from olympace.simulator.workers import Job, Progress, mapper_for, run_jobs
 
 RERUN_SD = 1.7  # published, for `baseline` on one set of 50 problems (arXiv 2603.27844)
 _RERUN_SD_WORTH = 4  # it counts as this many degrees of freedom beside the user's own scores
 _REACH = 6.0  # SDs of difficulty, either way
 # Simulated problems: to find the spot, for the slope there, to settle the value, and for each draw.
 _SEARCH, _SLOPE, _SETTLE, _DRAW = 2000, 7500, 100_000, 1000
-_BATCH = 5000
 
 
 class Anchor(NamedTuple):
@@ -51,9 +49,7 @@ class Anchor(NamedTuple):
 
 def parse_anchor(anchor: float | str, problems: int, limit_s: float | None) -> Anchor:
     """`39.3`, `38,40,37` or `verified=38,40,37`."""
-    checked_value("problems", problems, Declared(50, low=1, high=10_000))
-    limit_s = problems * SECONDS_PER_PROBLEM if limit_s is None else limit_s
-    checked_value("limit", limit_s, Declared(1.0, low=1, high=1e9))
+    rules = contest_rules(problems, limit_s)
     spec, _, listed = str(anchor).rpartition("=")
     with located("--anchor"):
         try:
@@ -63,27 +59,43 @@ def parse_anchor(anchor: float | str, problems: int, limit_s: float | None) -> A
         if not all(0 <= score <= problems for score in scores) or not 0 < fmean(scores) < problems:
             raise InputError(f"scores must lie between 0 and the {problems} problems, not {listed[:100]}")
         spec = spec.strip() or "baseline"
-        return Anchor(spec, load_policy(spec), scores, Rules(problems, limit_s))
+        return Anchor(spec, load_policy(spec), scores, rules)
 
 
 def anchored(
-    profile: Profile,
-    anchor: Anchor,
-    resampling: Resampling,
-    workers: int | None,
-    progress: Callable[[int, int], None] | None,
+    profile: Profile, anchor: Anchor, resampling: Resampling, workers: int | None, progress: Progress | None
 ) -> Profile:
     """Each draw is anchored anew, to a score redrawn with the anchor's own sampling error."""
     fitted, seed = profile.values(), resampling.seed
+    near, slope = _roughly(anchor, fitted, seed)
+    # A draw starts where its attempts are right as often as the fit's. Both then play the same few
+    # contests, so that most of their luck cancels.
+    targets = anchor.error * resampling.normals("anchor")
+    starts = [
+        _matching(profile.values(index), _mean_accuracy(fitted, near + target / slope))
+        for index, target in enumerate(targets)
+    ]
+    trials = [(fitted, near, _SETTLE), (fitted, near, _DRAW)]
+    trials += [(profile.values(index), start, _DRAW) for index, start in enumerate(starts)]
+    settled, lucky, *misses = _misses(anchor, trials, seed, workers, progress)
+    draws = tuple(
+        draw | {"difficulty": _bounded(start - (miss - (lucky - settled) - target) / slope)}
+        for draw, start, miss, target in zip(profile.draws, starts, misses, targets, strict=True)
+    )
+    scores = ", ".join(f"{score:g}" for score in anchor.scores)
+    source = f"{anchor.spec} scoring {scores} of {anchor.rules.problems} (standard error {anchor.error:.2f})"
+    entry = Entry(value=_bounded(near - settled / slope), origin="anchored", source=source)
+    notes = (f"Anchored to {source}. That it reproduces this score validates nothing.", *profile.notes)
+    parameters = profile.parameters | {"difficulty": entry}
+    return profile.model_copy(update={"parameters": parameters, "draws": draws, "notes": notes})
 
-    def runs(problems: int) -> range:
-        return range(math.ceil(problems / anchor.rules.problems))
 
+def _roughly(anchor: Anchor, fitted: Parameters, seed: int) -> tuple[float, float]:
+    """A difficulty that gives about the anchor's score, and the score's slope there."""
+
+    @cache
     def miss(difficulty: float, problems: int = _SEARCH) -> float:
-        return (
-            _total(anchor, replace(fitted, difficulty=difficulty), seed, runs(problems)) / len(runs(problems))
-            - anchor.score
-        )
+        return _misses(anchor, [(fitted, difficulty, problems)], seed, workers=1)[0]
 
     best, worst = miss(-_REACH), miss(_REACH)
     if not worst < 0 < best:
@@ -92,53 +104,32 @@ def anchored(
             f"{anchor.rules.limit_s:,.0f} s it scores {anchor.score + worst:.1f} to {anchor.score + best:.1f}"
         )
     near = float(brentq(miss, -_REACH, _REACH, xtol=0.02))
+    slope = (miss(near + 0.25, _SLOPE) - miss(near - 0.25, _SLOPE)) / 0.5
     # Where the score has all but levelled off, a slope near 0 would fling the next step away.
-    slope = min((miss(near + 0.25, _SLOPE) - miss(near - 0.25, _SLOPE)) / 0.5, -anchor.rules.problems / 50)
+    return near, min(slope, -anchor.rules.problems / 50)
 
-    settle, few = runs(_SETTLE), runs(_DRAW)
-    batch = len(runs(_BATCH))
+
+def _misses(
+    anchor: Anchor,
+    trials: list[tuple[Parameters, float, int]],
+    seed: int,
+    workers: int | None,
+    progress: Progress | None = None,
+) -> list[float]:
+    """The mean score less the anchor's, for each trial of (parameters, difficulty, problems to simulate)."""
     jobs = [
-        (replace(fitted, difficulty=near), settle[at : at + batch]) for at in range(0, len(settle), batch)
-    ]
-    batches = len(jobs)
-    # A draw starts where its attempts are right as often as the fit's. Both then play the same few
-    # contests, so that most of their luck cancels.
-    targets = anchor.error * resampling.normals("anchor")
-    for index, target in enumerate(targets):
-        draw = profile.values(index)
-        start = _matching(draw, _mean_accuracy(fitted, near + target / slope))
-        jobs.append((replace(draw, difficulty=start), few))
-    totals = []
-    pool = Parallel(n_jobs=workers or -1, return_as="generator")
-    for total in pool(delayed(_total)(anchor, parameters, seed, some) for parameters, some in jobs):
-        totals.append(total)
-        if progress:
-            progress(len(totals), len(jobs))
-    off = sum(totals[:batches]) / len(settle) - anchor.score
-    luck = miss(near, _DRAW) - off
-    draws = tuple(
-        draw
-        | {"difficulty": _bounded(job.difficulty - (total / len(few) - luck - anchor.score - target) / slope)}
-        for draw, (job, _), total, target in zip(
-            profile.draws, jobs[batches:], totals[batches:], targets, strict=True
+        Job(
+            (anchor.policy,),
+            Worlds(replace(parameters, difficulty=difficulty), anchor.rules, seed),
+            math.ceil(problems / anchor.rules.problems),
         )
-    )
-    scores = ", ".join(f"{score:g}" for score in anchor.scores)
-    source = f"{anchor.spec} scoring {scores} of {anchor.rules.problems} (standard error {anchor.error:.2f})"
-    entry = Entry(value=_bounded(near - off / slope), origin="anchored", source=source)
-    note = f"Anchored to {source}. That it reproduces this score validates nothing."
-    return profile.model_copy(
-        update={
-            "parameters": profile.parameters | {"difficulty": entry},
-            "draws": draws,
-            "notes": (note, *profile.notes),
-        }
-    )
-
-
-def _total(anchor: Anchor, parameters: Parameters, seed: int, runs: range) -> int:
-    worlds = (World(parameters, anchor.rules, seed, run) for run in runs)
-    return sum(simulate(anchor.policy.decide, anchor.policy.settings, world).score for world in worlds)
+        for parameters, difficulty, problems in trials
+    ]
+    with mapper_for(workers, None) as mapper:
+        results = run_jobs(jobs, mapper, progress)
+    if faults := [fault for result in results for fault in result.first_faults if fault]:
+        raise InputError(f"--anchor: {anchor.spec} failed in the simulator: {faults[0]}")
+    return [float(result.figures[0, :, COLUMN["score"]].mean()) - anchor.score for result in results]
 
 
 def _mean_accuracy(parameters: Parameters, difficulty: float) -> float:

@@ -28,6 +28,7 @@ LogSource = Logs | PathLike | Iterable[PathLike]
 CONTEXT = 65_536
 DRAWS = 100
 MAX_DRAWS = 2000
+FROM_SHIPPED = "Shrunk toward the shipped profile"
 
 
 @dataclass(frozen=True)
@@ -152,11 +153,11 @@ def _prior(source: Profile | PathLike | None, logs: Logs) -> tuple[Profile, str]
     # Shrinking toward a fit of these very logs would count them twice.
     if source == "none" or (source is None and 2 * seen > len(profile.logs)):
         return starting, "Shrunk toward starting values that come from no attempt table."
-    name = "the shipped profile" if source is None else "the given profile"
+    lineage = FROM_SHIPPED if source is None else "Shrunk toward the given profile"
     overlap = f", which was itself fitted to {seen:,} of these runs" if seen else ""
     unanchored = starting.parameters["difficulty"]
     profile = profile.updated({"difficulty": unanchored.value}, unanchored.origin, unanchored.source)
-    return profile, f"Shrunk toward {name}{overlap}."
+    return profile, f"{lineage}{overlap}."
 
 
 def _setup(base: Setup, changes: Mapping[str, object] | None, option: str) -> Setup:

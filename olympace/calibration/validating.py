@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from olympace.calibration.attempts import prepare
-from olympace.calibration.calibrating import CONTEXT, LogSource, as_logs, checked_context
+from olympace.calibration.calibrating import CONTEXT, FROM_SHIPPED, LogSource, as_logs, checked_context
 from olympace.calibration.checks import FITS, MAX_SITTINGS, run_checks
 from olympace.calibration.models.speed import workloads
 from olympace.calibration.notes import listed
@@ -51,7 +51,9 @@ def validate(
     seen = set(loaded.logs)
     runs["fitted_to"] = [read.fingerprints[run] in seen for run in runs["run"]]
 
-    findings = [_independence(runs["fitted_to"]), _speed(elapsed["error"])]
+    leans = any(note.startswith(FROM_SHIPPED) for note in loaded.notes)
+    through_prior = leans and not set(load_profile().logs).isdisjoint(read.fingerprints.values())
+    findings = [_independence(runs["fitted_to"], through_prior), _speed(elapsed["error"])]
     missed = runs.loc[(runs["timed"] >= 3) & (runs["median_error"] > GOOD_ERROR), "run"]
     if len(missed) and len(runs) > 1:
         findings.append(f"The speed is wrong by more than {GOOD_ERROR:.0%} for {listed(missed)}.")
@@ -96,7 +98,9 @@ def _by_run(runs: pd.Series, elapsed: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis("run").reset_index()
 
 
-def _independence(fitted_to: pd.Series) -> str:
+def _independence(fitted_to: pd.Series, through_prior: bool) -> str:
+    if through_prior and not fitted_to.any():
+        return "The profile was not fitted to these logs, but it leans on the shipped one, which was."
     if not fitted_to.any():
         return "The profile was not fitted to these logs, so this is a held-out test."
     which = "these logs" if fitted_to.all() else f"{fitted_to.sum():,} of these {len(fitted_to):,} runs"

@@ -135,6 +135,7 @@ def test_two_setups_on_the_command_line(cli, log, tmp_path):
         ("--anchor nan", "between 0 and the 50 problems"),
         ("--anchor verifed=38", "did you mean 'verified'"),
         ("--anchor 45 --limit 240", "no difficulty gives baseline a mean of 45"),
+        ("--anchor broken.py:decide=30", "failed in the simulator: ZeroDivisionError"),
         ("--draws -1", "draws must be from 0"),
         ("--context 5", "context must be from 256"),
         ("--prior missing.json", "missing.json: cannot be read"),
@@ -152,6 +153,7 @@ def test_bad_input_is_explained_and_the_old_profile_is_kept(
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "other.csv").write_text("problem,truth,answer,tokens\nz,1,1,100\n")
+    (tmp_path / "broken.py").write_text("def decide(view):\n    return 1 / 0\n")
     (tmp_path / "p.json").write_text("old")
     printed = cli("calibrate", log, "-o", "p.json", *options.split())
     assert (printed.code, (tmp_path / "p.json").read_text()) == (2, "old")

@@ -46,6 +46,11 @@ def test_a_held_out_teams_times_are_predicted(traces, team):
     assert result.elapsed_median_error <= 0.08
 
 
+def test_a_team_that_only_the_prior_has_seen_is_not_called_held_out(traces):
+    own, other = (logs_of(traces.table[traces.table["run"] == run]) for run in ("amyteq-25", "grubbylu-1"))
+    assert "leans on the shipped one" in validate(other, profile=calibrate(own, draws=0).profile).findings[0]
+
+
 def test_starting_values_match_their_sources(shared):
     start, rates = starting_profile().values(), pd.read_csv(shared / "traces" / "throughput.csv")
     batch, base = rates["concurrency"], rates["base_tok_s"]
