@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from typing import NamedTuple
 
 import pandas as pd
@@ -30,7 +31,7 @@ class Known(NamedTuple):
 
 def text_key(statement: str) -> str:
     """A statement without what printing it may change."""
-    return re.sub(r"\s+", "", statement).casefold()
+    return re.sub(r"\s+", "", unicodedata.normalize("NFC", statement)).casefold()
 
 
 def id_from_text(statement: str) -> str:
@@ -98,9 +99,8 @@ def add_truth(table: pd.DataFrame, path: PathLike) -> list[str]:
     problems = list(table[["problem", "statement"]].drop_duplicates().itertuples(index=False, name=None))
     found = [truths.find(*problem) for problem in problems]
     if not any(found):
-        raise InputError(
-            f"{path}: matches no logged problem by id or by text; the first is {problems[0][0][:60]!r}"
-        )
+        first = problems[0][0][:60]
+        return [f"{path}: matches no logged problem by id or by text; the first is {first!r}"]
     answers = pd.Series([known and known.answer for known in found], dtype=INTEGER).take(codes)
     answers = answers.set_axis(table.index)
     changed = table.loc[(answers != table["truth"]).fillna(False), "problem"].unique()

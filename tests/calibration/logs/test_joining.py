@@ -76,6 +76,18 @@ def test_truth_is_matched_by_text_even_when_cut_short_and_brings_its_ids(tmp_pat
     assert logs.notes[-1].endswith("gave the true answer of 2 of 3 problems")
 
 
+def test_a_problems_id_does_not_depend_on_how_its_accents_or_spaces_are_stored(tmp_path):
+    spellings = ["Erd\u0151s asks", "Erdo\u030bs\u00a0asks"]
+    tables = [read_logs(save(tmp_path, baseline(RUN[0]._replace(text=text)))).table for text in spellings]
+    assert tables[0]["problem"].equals(tables[1]["problem"])
+
+
+def test_a_truth_file_that_matches_nothing_is_noted(tmp_path):
+    (tmp_path / "truth.csv").write_text("id,answer\nzz,1\n")
+    logs = read_logs(csv_of(tmp_path), truth=tmp_path / "truth.csv")
+    assert logs.notes[-1].endswith("matches no logged problem by id or by text; the first is '0e6a11'")
+
+
 def test_truth_is_matched_by_id_and_says_when_it_overrules_the_log(tmp_path):
     (tmp_path / "truth.csv").write_text("id,answer\n077.0,126\nC3,4\n")
     logs = read_logs(csv_of(tmp_path), truth=tmp_path / "truth.csv")
@@ -86,7 +98,6 @@ def test_truth_is_matched_by_id_and_says_when_it_overrules_the_log(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("id,answer\nzz,1\n", "matches no logged problem"),
         ("id,answer\nc3,1\nc3,2\n", "line 3: line 2 gives another answer"),
         ("answer\n1\n", "needs an id or a problem column"),
     ],

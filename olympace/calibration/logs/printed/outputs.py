@@ -43,7 +43,7 @@ Shown = Line | Grid
 class Outputs:
     kind: str
     cells: list[list[Shown]] = field(default_factory=list)
-    code: str = ""  # only ever searched for two settings
+    code: str = ""  # only ever searched, for the number of attempts
 
 
 def _lines(text: str, at: float | None = None) -> Iterator[Line]:
