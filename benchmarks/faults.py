@@ -1,6 +1,6 @@
 """Do rehearsals survive faults and `kill -9`?
 
-    python benchmarks/faults.py [POLICY…] [--runs N] [--problems N] [--kills N] [--workers N]
+    python benchmarks/faults.py [POLICY…] [--runs N] [--problems N] [--kills N] [--profile F] [--workers N]
 
 Each run is the real command, with faults on, a seed of its own and the next policy in turn. Every other run
 is killed at random moments and resumed. It exits with 1 if a run overruns, lacks an answer, changes one,
@@ -16,6 +16,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -86,11 +87,14 @@ def _watch(
 ) -> set[psutil.Process]:
     """Wait for the run's end, or kill it at `moment`. Returns every descendant that was seen."""
     family: set[psutil.Process] = set()
-    while run.poll() is None:
+    for poll in count():
+        if run.poll() is not None:
+            break
         due = moment is not None and _lines(folder) >= moment
-        time.sleep(delay_s if due else 0.3)
-        with suppress(psutil.Error):
-            family.update(psutil.Process(run.pid).children(recursive=True))
+        time.sleep(delay_s if due else 0.2)
+        if due or poll % 10 == 0:
+            with suppress(psutil.Error):
+                family.update(psutil.Process(run.pid).children(recursive=True))
         if due:
             run.kill()
             run.wait()
@@ -115,12 +119,14 @@ def main() -> int:
     parser.add_argument("policies", nargs="*", default=list(PRESETS))
     for name, default in {"runs": 20, "problems": 10, "kills": 2, "first-seed": 0, "workers": 2}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--profile")
     arguments = parser.parse_args()
+    more = ["--profile", arguments.profile] if arguments.profile else []
 
     def run(number: int) -> Survival:
         policy = arguments.policies[number % len(arguments.policies)]
         return survive(
-            policy, arguments.first_seed + number, arguments.problems, arguments.kills * (number % 2)
+            policy, arguments.first_seed + number, arguments.problems, arguments.kills * (number % 2), *more
         )
 
     rows = []

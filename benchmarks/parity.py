@@ -1,6 +1,6 @@
 """Do a rehearsal and the simulator agree, given the same attempts?
 
-    python benchmarks/parity.py [POLICY…] [--problems N] [--workers N]
+    python benchmarks/parity.py [POLICY…] [--problems N] [--profile F] [--workers N]
 
 By default it runs every preset, on at least 200 problems in all. It exits with 1 if fewer than 95% of the
 answers agree, if a contest's time differs by over 10%, or if a replay finds a mismatch.
@@ -34,7 +34,7 @@ class Parity(NamedTuple):
     roles: frozenset[str]
 
 
-def parity(spec: str, problems: int, seed: int, profile: Profile | None = None) -> Parity:
+def parity(spec: str, problems: int, seed: int, profile: Profile | str | None = None) -> Parity:
     policy, profile = load_policy(spec), load_profile(profile)
     with tempfile.TemporaryDirectory() as folder:
         live = rehearse(policy, folder=folder, problems=problems, seed=seed, profile=profile, show=False)
@@ -56,13 +56,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("policies", nargs="*", default=list(PRESETS))
     parser.add_argument("--problems", type=int, help="for each policy")
+    parser.add_argument("--profile")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=2)
     arguments = parser.parse_args()
     problems = arguments.problems or math.ceil(200 / len(arguments.policies))
     rows = []
     with ProcessPoolExecutor(arguments.workers) as pool:
-        for row in pool.map(parity, arguments.policies, repeat(problems), count(arguments.first_seed)):
+        for row in pool.map(
+            parity,
+            arguments.policies,
+            repeat(problems),
+            count(arguments.first_seed),
+            repeat(arguments.profile),
+        ):
             rows.append(row)
             print(
                 f"{row.policy:14} {row.agreeing}/{row.problems} agree, time {row.time_ratio - 1:+.1%}, "

@@ -14,6 +14,7 @@ from olympace.policy.protocol import Progress
 from olympace.policy.records import Ending
 
 BROKEN_MESSAGE = "broken message"
+NO_ROOM = "no room to reason"
 PAUSES_S = (0.0, 1.0, 3.0, 8.0, 20.0)  # before each retry in a row on a server that says it is well
 RESAMPLES = 3  # in a row
 BOX_TOKENS = 24
@@ -45,6 +46,8 @@ class Runner:
 
     async def run(self) -> Outcome:
         """Raises ServerFault when retries have not helped."""
+        if self._max_tokens(forcing=False) <= 0:
+            self._note(NO_ROOM, f"its prompt takes {self.dialogue.context} of {self._limit} tokens")
         if not self._wrapping_up:
             # Stopped from outside the reader, since a queued request sends nothing to react to.
             with suppress(TimeoutError):

@@ -1,5 +1,4 @@
-"""The policy that runs when none is named."""
+"""The policies that run when none is named."""
 
-from olympace.policy.presets import PRESETS
-
-DEFAULT_POLICY = "pace" if "pace" in PRESETS else "baseline"
+DEFAULT_POLICY = "pace"
+REJUDGING_POLICY = "judged"

@@ -41,7 +41,7 @@ class Display:
     def answered(self, problem: ProblemRecord) -> None:
         mark = "right" if problem.answer == problem.truth else f"wrong, it is {problem.truth}"
         reason = problem.reason if problem.truth is None else f"{problem.reason}; {mark}"
-        faults = f", {len(problem.faults)} faults" if problem.faults else ""
+        faults = f", faults: {len(problem.faults)}" if problem.faults else ""
         self._say(
             f"{self._title(problem)}: {problem.answer} ({reason}). {_votes(problem.attempts)}. "
             f"{len(problem.attempts)} attempts{faults}, {clock(problem.seconds)}; {self._left()}."

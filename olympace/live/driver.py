@@ -27,6 +27,7 @@ from olympace.policy.protocol import (
 from olympace.policy.referee import Referee
 
 POLICY_FAILED = "policy fault"
+_ROUNDING_S = 1e-6  # so that `Woke` never comes before its time
 
 
 class Driver:
@@ -100,6 +101,6 @@ class Driver:
 
     async def _wait(self, wait: Wait, crew: Crew) -> Event:
         with suppress(TimeoutError):
-            async with self._services.clock.timeout(wait.until - self._now()):
+            async with self._services.clock.timeout(wait.until - self._now() + _ROUNDING_S):
                 return (await crew.ended.get())._replace(at=self._now())
         return Woke(self._now())

@@ -12,7 +12,8 @@ def saved_attempt(source: Journal, problem: ProblemRecord, order: Order) -> tupl
 
     The event's time is when it ended then. Past the last saved attempt, a solver is cancelled.
     """
-    past = next(each for each in source.problems if (each.id, each.repeat) == (problem.id, problem.repeat))
+    wanted = problem.id, problem.repeat, problem.text
+    past = next(each for each in source.problems if (each.id, each.repeat, each.text) == wanted)
     saved = [each for each in past.attempts if each.role is Role.SOLVE and each.ending not in _UNFINISHED]
     saved.sort(key=lambda attempt: int(attempt.id[1:]))
     if order.ordinal >= len(saved):

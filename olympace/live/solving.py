@@ -13,7 +13,7 @@ from olympace.errors import InputError
 from olympace.files import PathLike, check_writable, write_text
 from olympace.journal import Journal, read_journal
 from olympace.journal.entries import Question
-from olympace.live.defaults import DEFAULT_POLICY
+from olympace.live.defaults import DEFAULT_POLICY, REJUDGING_POLICY
 from olympace.live.problems import read_problems
 from olympace.live.run import Plan
 from olympace.live.serving import server_for
@@ -47,7 +47,7 @@ def solve(
     `show` prints progress on standard error.
     """
     source = None if reuse is None else read_journal(reuse)
-    resolved = load_policy(policy or (DEFAULT_POLICY if source is None else "judged"))
+    resolved = load_policy(policy or (DEFAULT_POLICY if source is None else REJUDGING_POLICY))
     if source is None:
         questions = _questions(problems, repeat)
     elif problems is not None or repeat != 1:

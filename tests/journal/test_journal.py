@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,7 @@ from olympace import InputError
 from olympace.journal import Fault, Message, ToolCall, Transcript, read_journal
 from olympace.journal.entries import Answered, Question, Served, Step, Tick
 from olympace.journal.reader import is_journal
+from olympace.journal.replaying import replay
 from olympace.journal.transcripts import write_transcript
 from olympace.journal.writer import JournalWriter, new_header
 from olympace.policy.protocol import Decided, Ended, PolicyFailed, Posed, Resumed, Woke
@@ -95,3 +97,15 @@ def test_a_transcript_is_stored_as_chat_messages(folder):
     assert journal.transcript(0, "../journal") is None
     stored = json.loads((folder / "transcripts" / "0000-s0.c1.json").read_text())
     assert stored["messages"][1]["tool_calls"][0]["function"]["arguments"] == '{"code": "print(1)"}'
+
+
+def test_a_run_stored_by_version_1_opens_and_replays():
+    journal = read_journal(Path(__file__).parents[1] / "formats" / "run-v1")
+    assert [(p.id, p.answer, p.truth) for p in journal.problems] == [
+        ("sim-01", 37746, 50750),
+        ("sim-02", 12209, 85416),
+    ]
+    assert [fault.kind for fault in journal.faults] == ["dropped stream"] * 2
+    transcript = journal.transcript(0, "s0")
+    assert (len(transcript.token_ids), transcript.messages[2].tool_calls[0].name) == (226, "python")
+    assert replay(journal) == (6, (), 0)

@@ -1,3 +1,5 @@
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -17,9 +19,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Feed a journal to its policy again. Exits with 1 if a decision differs."""
-    import sys
-    from contextlib import redirect_stdout
-
     from olympace.journal.replaying import replay
 
     with redirect_stdout(sys.stderr):

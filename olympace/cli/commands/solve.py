@@ -1,3 +1,5 @@
+import os
+import re
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -33,7 +35,12 @@ def command(
         str | None, Option("--backend", help="harmony or chat. Default: chosen by the model.")
     ] = None,
     vllm: Annotated[
-        str | None, Option("--vllm", metavar="COMMAND", help="What starts vLLM, if not `vllm serve`.")
+        str | None,
+        Option(
+            "--vllm",
+            metavar="COMMAND",
+            help="Another environment that has vLLM, or a command that starts it.",
+        ),
     ] = None,
     min_answer: Annotated[int, Option("--min-answer", help="The lowest valid answer.")] = 0,
     max_answer: Annotated[int, Option("--max-answer", help="The highest valid answer.")] = 99_999,
@@ -42,14 +49,14 @@ def command(
     """Answer real problems with a real model, as a policy decides."""
     from olympace.cli.runs import print_run, resumable
     from olympace.live import solve
-    from olympace.live.defaults import DEFAULT_POLICY
+    from olympace.live.defaults import DEFAULT_POLICY, REJUDGING_POLICY
     from olympace.policy import load_policy
 
     if problems is not None and text is not None:
         raise InputError("give either a file of problems or --problem, not both")
     if problems is not None and _is_a_statement(problems):
         problems, text = None, problems
-    resolved = load_policy(policy or (DEFAULT_POLICY if reuse is None else "judged"))
+    resolved = load_policy(policy or (DEFAULT_POLICY if reuse is None else REJUDGING_POLICY))
     with resumable(folder), redirect_stdout(sys.stderr):
         journal = solve(
             problems if text is None else {"problem": text},
@@ -69,8 +76,5 @@ def command(
 
 def _is_a_statement(argument: str) -> bool:
     """A mistyped file name must not be sent to the model as a problem."""
-    import os
-    import re
-
     named_like_a_file = re.search(r"\.[A-Za-z]{2,8}$", argument) or " " not in argument.strip()
     return not named_like_a_file and not os.path.exists(argument)  # noqa: PTH110 (Path fails on a long text)

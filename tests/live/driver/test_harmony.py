@@ -129,6 +129,12 @@ def test_a_first_event_far_longer_than_a_line_buffer_is_read(server, ask):
     assert len(server.seen[0].body["prompt"]) > 50_000
 
 
+def test_a_problem_longer_than_the_context_is_reported(server, ask):
+    server.model["max_model_len"] = 700
+    record = ask(text="Consider this. " * 300)
+    assert (kinds(record, "s0"), server.seen) == (["no room to reason"], [])
+
+
 PIECES = ["<|start|>", "<|end|>", "<|message|>", "<|channel|>", "<|call|>", "<|return|>", "<|constrain|>"]
 PIECES += ["assistant", "final", "analysis", " to=python", "\\boxed{7}", " word", "é😀", " x" * 60]
 

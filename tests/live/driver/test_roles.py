@@ -38,12 +38,14 @@ def test_wrapping_up_forces_a_box_from_a_silent_request_and_from_a_running_call(
         "from olympace.policy import *\n"
         "def hurry(view):\n"
         "    if not view.running:\n"
-        "        return Submit(majority(view.finished)) if view.finished else GoOn(solvers(2), ask_by_s=1)\n"
+        "        return Submit(majority(view.finished)) if view.finished else GoOn(solvers(2), ask_by_s=0)\n"
+        "    if not all(attempt.tokens for attempt in view.running):\n"
+        "        return GoOn(ask_by_s=view.elapsed_s + 0.1)\n"
         "    return GoOn(wrap_up=[attempt.id for attempt in view.running])\n"
     )
     server.script = {
-        "s0": [Say("<|channel|>analysis<|message|>So far", "hang"), "7}"],
-        "s1": [CALL.format("import time; time.sleep(50)"), "7}"],
+        "s0": [Say("<|channel|>analysis<|message|>So far", "hang", chunk=99), "7}"],
+        "s1": [Say(CALL.format("import time; time.sleep(50)"), chunk=99), "7}"],
     }
     record = ask(f"{tmp_path}/hurry.py:hurry:tool_timeout=50", python=True)
     assert [(a.ending, a.answer) for a in record.attempts] == [(Ending.FORCED, 7)] * 2

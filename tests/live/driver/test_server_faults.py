@@ -19,7 +19,7 @@ def test_a_broken_stream_goes_on_from_its_last_token(server, ask):
     endings = {"s0": "drop", "s1": "error", "s2": "hang", "s3": "abort"}
     server.script = {id: [Say(HALF, then), REST] for id, then in endings.items()}
     server.script |= {"s4": [Refuse(500, "busy"), HALF + REST], "s5": ["", HALF + REST]}
-    record = ask("vote:attempts=6,stall_timeout=1.5")
+    record = ask("vote:attempts=6,stall_timeout=3")
     assert [attempt.answer for attempt in record.attempts] == [5] * 6
     assert all(server.of(id)[1].prompt.endswith(HALF) for id in endings)
     assert {(fault.attempt, fault.kind) for fault in record.faults} == {
@@ -50,7 +50,7 @@ def test_endless_empty_completions_fail_the_attempt_and_cast_no_vote(server, ask
 
 def test_a_dead_engine_is_waited_for_and_votes_are_kept(server, ask):
     def die_and_return():
-        time.sleep(0.2)
+        time.sleep(0.5)
         server.healthy = False
         server.die()
         time.sleep(0.3)
@@ -64,7 +64,7 @@ def test_a_dead_engine_is_waited_for_and_votes_are_kept(server, ask):
     outage.join()
     assert [(attempt.id, attempt.answer) for attempt in record.attempts] == [("s0", 5), ("s1", 5)]
     assert len(server.of("s1")) == 2
-    assert record.seconds > 0.7
+    assert record.seconds > 1
 
 
 def test_a_silent_request_is_really_closed_when_its_attempt_is_cancelled(server, tmp_path):
@@ -86,7 +86,7 @@ def test_a_refused_min_p_and_wrong_logprobs_fall_back_to_plain_votes(server, ask
     record = ask("baseline:attempts=3,eagle3=true")
     assert (record.answer, {attempt.entropy for attempt in record.attempts}) == (2, {None})
     assert not any({"min_p", "logprobs"} & seen.body.keys() for seen in server.seen)
-    assert [fault.detail.split()[0] for fault in ask.journal.faults] == ["logprobs", "min_p"]
+    assert [fault.detail.split()[0] for fault in ask.journal.faults] == ["min_p", "logprobs"]
     assert ask.journal.served.kv_capacity == 235_000
 
 

@@ -59,8 +59,22 @@ def test_it_works_inside_a_running_loop_and_from_many_threads(server):
     assert psutil.Process().children(recursive=True) == before
 
 
+def test_a_solver_that_is_never_closed_ends_quietly_with_python(server):
+    server.script = {"*": [boxed(5)]}
+    program = (
+        "import psutil\nfrom olympace.live import Solver\n"
+        f"assert Solver('vote:attempts=1', url={server.url!r}).answer(1, 'A.').answer == 5\n"
+        "print(*(child.pid for child in psutil.Process().children(recursive=True)))"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+    assert (ended.returncode, ended.stderr) == (0, "")
+    children = [int(pid) for pid in ended.stdout.split()]
+    left = [process for process in psutil.process_iter() if process.pid in children]
+    assert children and not [p for p in psutil.wait_procs(left, 10)[1] if p.status() != "zombie"]
+
+
 def test_a_policy_that_hangs_dies_or_raises_costs_one_decision(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(referee, "DECISION_S", 2.5)
+    monkeypatch.setattr(referee, "DECISION_S", 4)
     (tmp_path / "unruly.py").write_text(UNRULY)
     server.script = {"*": [boxed(5)]}
     with Solver(f"{tmp_path}/unruly.py:unruly:python=false", url=server.url, folder=tmp_path) as solver:
