@@ -60,7 +60,7 @@ class Truths:
         self.by_id: dict[str, Known] = {}
         self.by_text: dict[str, Known] = {}
         self.by_opening: dict[str, list[str]] = {}
-        self.unusable = 0
+        self.unusable: list[int] = []
         for line, values in read_records(path, _COLUMNS, ["answer"], MAX_TRUTH_BYTES):
             if values.keys() == {"answer"}:
                 raise InputError(f"{path}: needs an id or a problem column beside the answers")
@@ -69,7 +69,7 @@ class Truths:
             except ValueError:
                 answer = None
             if answer is None:
-                self.unusable += 1
+                self.unusable.append(line)
                 continue
             known = Known(line, values.get("id", ""), answer)
             text = text_key(values.get("text", ""))
@@ -119,5 +119,6 @@ def add_truth(table: pd.DataFrame, path: PathLike) -> list[str]:
             f"overruled the log's own truth for {counted(len(changed), 'problem')}, first {changed[0]!r}"
         )
     if truths.unusable:
-        notes.append(f"skipped {counted(truths.unusable, 'row')} whose answer is not an integer")
+        rows = counted(len(truths.unusable), "row")
+        notes.append(f"skipped {rows} whose answer is not an integer, the first on line {truths.unusable[0]}")
     return [f"{path}: {note}" for note in notes]
