@@ -38,7 +38,7 @@ def say(text: object) -> None:
 
 def unseen_s(rules: Rules) -> float:
     """Our allowance for what Kaggle counts before the first cell and after the last answer."""
-    return min(120.0, rules.limit_s / 100)
+    return min(120.0, rules.limit_s / 10)
 
 
 def _in_background(work: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -97,7 +97,8 @@ class Contestant:
     def _ask(self, question: dict[str, Any], patient: bool) -> Reply:
         with self._changed:
             self._question, self._reply = question, None
-            self._outbox.put(question)
+            if time.monotonic() < self._deadline:
+                self._outbox.put(question)
             self._wait_for(lambda: self._reply is not None or (self.failure is not None and not patient))
             self._question = None
             if self._reply is not None:

@@ -19,12 +19,17 @@ _packing = threading.Lock()
 
 
 def attempt_lines(journal: Journal, problem: ProblemRecord) -> list[str]:
+    marked = (row | {"smoke_test": problem.smoke_test} for row in attempt_rows(journal, problem))
+    return [f"{LINE_MARK} {json.dumps(row, separators=(',', ':'))}" for row in marked]
+
+
+def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, object]]:
     """The problem's rows of the attempt table, as its journal would give them."""
     header = journal.header
     order = sorted(problem.attempts, key=lambda attempt: (attempt.started_s, len(attempt.id), attempt.id))
     numbers = {attempt.id: number for number, attempt in enumerate(order, 1)}
     noted = _started_with_notes(journal, problem)
-    shared = {
+    shared: dict[str, object] = {
         "run": f"{header.kind}-{header.run[:8]}" + (f"-{problem.repeat + 1}" if problem.repeat else ""),
         "problem": problem.id,
         "truth": problem.truth,
@@ -34,7 +39,6 @@ def attempt_lines(journal: Journal, problem: ProblemRecord) -> list[str]:
         "elapsed": round(problem.seconds, 3),
         "speculative": header.policy_recipe["settings"]["serving"]["eagle3"],
         "simulated": header.kind != "live",
-        "smoke_test": problem.smoke_test,
     }
     rows = (
         {
@@ -53,7 +57,7 @@ def attempt_lines(journal: Journal, problem: ProblemRecord) -> list[str]:
         }
         for attempt in problem.attempts
     )
-    return [f"{LINE_MARK} {json.dumps(shared | row, separators=(',', ':'))}" for row in rows]
+    return [shared | row for row in rows]
 
 
 def _started_with_notes(journal: Journal, problem: ProblemRecord) -> set[str]:
