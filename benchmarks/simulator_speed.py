@@ -2,7 +2,7 @@
 
     python benchmarks/simulator_speed.py [--against SCRIPT] [speed] [scaling] [workers] [decisions]
 
-SCRIPT is a yardstick that prints its own contests per CPU second. It runs in turn with `baseline`, nine times.
+SCRIPT is a yardstick that prints its own contests per CPU second. It alternates with `baseline`, nine times.
 """
 
 import argparse
@@ -33,9 +33,7 @@ def speed(against):
             ratios.append(ours[-1] / float(subprocess.check_output([sys.executable, against])))
     print(f"baseline: {median(ours):.0f} contests a CPU second")
     if ratios:
-        print(
-            f"  {median(ratios):.2f} times the yardstick (from {min(ratios):.2f} to {max(ratios):.2f}; target 5)"
-        )
+        print(f"  {median(ratios):.2f} times the yardstick ({min(ratios):.2f} to {max(ratios):.2f}; aim 5)")
 
 
 def scaling(_):
@@ -68,9 +66,7 @@ def decisions(_):
     for run in range(50):
         simulate(timed, policy.settings, World(load_profile().values(), Rules(), 0, run))
     slowest = quantiles(microseconds, n=1000)[-1]
-    print(
-        f"pace decides in {median(microseconds):.0f} µs, and 999 times in 1,000 within {slowest:.0f} (target 1,000)"
-    )
+    print(f"pace decides in {median(microseconds):.0f} µs; 99.9% within {slowest:.0f} (aim 1,000)")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """The chance that each answer is the right one, from the votes and the attempts' signals.
 
 The model is small on purpose. A problem's accuracy has a Beta prior. Wrong attempts repeat each other as in
-a Chinese restaurant process, so agreement is evidence but not proof. Signals then tilt the odds towards
-answers whose attempts look better than the problem's others.
+a Chinese restaurant process, so agreement is evidence but not proof. Signals favour an answer whose
+attempts look better than the problem's others, but only as far as signals are trusted to mean anything.
 """
 
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from olympace.policy.records import Attempt
 
-_MAX_TILT = 2.5  # log-odds: signals on an unfamiliar scale cannot overrule a clear vote
-_SHARED = 0.15  # attempts that reach one answer tend to look alike, so their signals count for less
+_MAX_TILT = 4.0  # log-odds: signals on an unfamiliar scale cannot overrule a clear vote
+_SHARED = 0.2  # attempts that reach one answer tend to look alike, so many say little more than five
 
 
 class Prior(NamedTuple):
@@ -34,6 +34,7 @@ class Belief(NamedTuple):
     leader: int | None
     votes: int  # the leader's
     doubt: float  # the chance that it is wrong, whether or not the right answer has been seen
+    for_signals: float  # the log-odds that these ballots add to the case that signals mean something
 
 
 @lru_cache(maxsize=1 << 16)
@@ -44,26 +45,45 @@ def _log_likelihood(votes: int, ballots: int, prior: Prior) -> float:
     return accuracy - lgamma(novelty + wrong) - (log(novelty) + lgamma(votes) if votes else 0.0)
 
 
-def believe(ballots: Sequence[Attempt], prior: Prior, weights: Weights) -> Belief:
-    if not ballots:
-        return Belief(None, 0, 1.0)
+def _tilts(ballots: Sequence[Attempt], weights: Weights) -> dict[int | None, tuple[int, float]]:
+    """Each answer's votes, and the likelihood ratio of the signals if it is the right one."""
     for_entropy, for_calls, for_tokens = weights
     if None in [ballot.entropy for ballot in ballots]:
         for_entropy = 0.0
-    votes: dict[int | None, int] = {}
-    looks: dict[int | None, float] = {}
+    groups: dict[int | None, list[float]] = {}
+    total = squares = 0.0
     for _, _, answer, tokens, _, calls, _, entropy, _, _, _, _, _ in ballots:
         look = for_calls * log(1 + calls) + for_tokens * log(1 + tokens) - for_entropy * (entropy or 0.0)
-        votes[answer] = votes.get(answer, 0) + 1
-        looks[answer] = looks.get(answer, 0.0) + look
+        groups.setdefault(answer, []).append(look)
+        total += look
+        squares += look * look
     count = len(ballots)
-    usual = sum(looks.values()) / count
-    log_odds = {}
-    for answer, backers in votes.items():
-        tilt = (looks[answer] - backers * usual) / (1 + _SHARED * (backers - 1))
-        log_odds[answer] = _log_likelihood(backers, count, prior) + max(-_MAX_TILT, min(_MAX_TILT, tilt))
-    leader = max(log_odds, key=log_odds.__getitem__)
-    best = log_odds[leader]
-    unseen = exp(_log_likelihood(0, count, prior) - best)
-    total = unseen + sum([exp(each - best) for each in log_odds.values()])
-    return Belief(leader, votes[leader], 1 - 1 / total)
+    if len(groups) == 1:
+        return {ballots[0].answer: (count, 1.0)}
+    # Where weights are log-odds, the lead that a right attempt is expected to have equals the variance.
+    expected_lead = (squares - total * total / count) / (count - 1)
+    tilts = {}
+    for answer, looks in groups.items():
+        votes, own = len(looks), sum(looks)
+        lead = own / votes - (total - own) / (count - votes)
+        tilt = (lead - expected_lead / 2) / (1 / votes + 1 / (count - votes) + _SHARED)
+        tilts[answer] = votes, exp(max(-_MAX_TILT, min(_MAX_TILT, tilt)))
+    return tilts
+
+
+def believe(ballots: Sequence[Attempt], prior: Prior, weights: Weights, trust: float) -> Belief:
+    """`trust` is the chance that signals mean what the weights say, rather than nothing."""
+    if not ballots:
+        return Belief(None, 0, 1.0, 0.0)
+    count, tilts = len(ballots), _tilts(ballots, weights)
+    scale = _log_likelihood(max(tilts.values())[0], count, prior)
+    on_votes = with_signals = exp(_log_likelihood(0, count, prior) - scale)  # no attempt is right
+    leader, best = None, -1.0
+    for answer, (votes, tilt) in tilts.items():
+        odds = exp(_log_likelihood(votes, count, prior) - scale)
+        on_votes += odds
+        with_signals += odds * tilt
+        if (odds := odds * (trust * tilt + 1 - trust)) > best:
+            leader, best = answer, odds
+    doubt = 1 - best / (trust * with_signals + (1 - trust) * on_votes)
+    return Belief(leader, tilts[leader][0], doubt, log(with_signals / on_votes))

@@ -1,7 +1,7 @@
 """Sampling plans: which attempts to start, and when a problem is over."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 
 from olympace.policy.records import (
     AGREED,
@@ -20,7 +20,7 @@ from olympace.policy.votes import Vote
 _new = tuple.__new__
 
 
-@cache
+@lru_cache(maxsize=4096)
 def solvers(count: int, tag: str = "") -> tuple[Start, ...]:
     """`count` plain attempts, for `GoOn(start=...)`."""
     return (Start(tag=tag),) * count

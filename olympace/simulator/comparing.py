@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from olympace.files import PathLike
 from olympace.policy.loading import PolicyLike
 from olympace.policy.presets import PRESETS
 from olympace.simulator.batches import COLUMN, Measured, Worlds
@@ -26,6 +27,7 @@ from olympace.simulator.contenders import (
 from olympace.simulator.contest import simulate
 from olympace.simulator.pool import pool_of
 from olympace.simulator.profile import load_profile
+from olympace.simulator.recording import check_unused, recorded
 from olympace.simulator.results import Comparison
 from olympace.simulator.scenarios import SCENARIOS, in_scenario
 from olympace.simulator.standings import Evidence, standing
@@ -60,6 +62,7 @@ def compare(
     problems: int = 50,
     limit_s: float | None = None,
     same_problems: bool = False,
+    journal: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -68,7 +71,10 @@ def compare(
 
     `pool` is an attempt table to resample in place of the fitted model, and `assume` overrides parameters of
     the profile. `stress_runs` is the number of contests in each scenario (0 turns scenarios and draws off).
+    `journal` is a folder for the first contest of the best policy.
     """
+    if journal is not None:
+        check_unused(journal)
     single = isinstance(policies, str | os.PathLike) or not isinstance(policies, Sequence)
     specs = [policies] if single else list(policies) or list(PRESETS)  # type: ignore[arg-type]
     common = load_profile(profile)
@@ -111,7 +117,10 @@ def compare(
     best = contenders[int(np.argmax([each.mean for each in standings]))]
     with redirect_stdout(sys.stderr):
         world = _job(trials["main"], base, [best]).worlds.world(0)
-        example = simulate(copy(best.policy).decide, best.policy.settings, world)
+        if journal is None:
+            example = simulate(copy(best.policy).decide, best.policy.settings, world)
+        else:
+            example = recorded(best.policy, world, journal)
     return Comparison(
         policies=standings,
         rules=rules,

@@ -40,6 +40,9 @@ def command(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     report: options.ReportFile = None,
+    journal: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the best policy's first contest as a journal.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare policies in simulated contests. The first is the reference; with none, every preset runs."""
@@ -65,6 +68,7 @@ def command(
             runs=runs,
             stress_runs=stress_runs,
             same_problems=same_problems,
+            journal=journal,
             **options.simulation(profile, seed, problems, limit, workers, scheduler),
             progress=progress,
         )

@@ -1,5 +1,6 @@
 """What all presets share: a vote, and the parts that any of them can switch on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -7,7 +8,7 @@ from olympace.policy.budgets import floor_and_cap, left_at_start, within_time
 from olympace.policy.extras import with_follow_ups, with_wrap_up
 from olympace.policy.judging import Panel, with_judges
 from olympace.policy.parameters import Value, parameter
-from olympace.policy.records import Decide, Decision, View
+from olympace.policy.records import Attempt, Decide, Decision, View
 from olympace.policy.votes import VOTES
 
 
@@ -42,6 +43,9 @@ class Preset:
     def decide(self, view: View) -> Decision:
         raise NotImplementedError
 
+    def choose(self, attempts: Sequence[Attempt]) -> int | None:
+        return VOTES[self.vote](attempts)
+
     def judge_by(self, view: View) -> float:
         return within_time(view, left_at_start(view) - self.judge_spare_s * (view.problems_left - 1))
 
@@ -52,7 +56,7 @@ class Preset:
         if not self.judges:
             return self._solve
         panel = Panel(self.judges, min(self.judge_stop, self.judges), self.judge_summaries, self.judge_s)
-        return lambda view: with_judges(view, self._solve, VOTES[self.vote], panel, self.judge_by(view))
+        return lambda view: with_judges(view, self._solve, self.choose, panel, self.judge_by(view))
 
     def _solve(self, view: View) -> Decision:
         decision = self.decide(view)

@@ -41,7 +41,7 @@ def open_study(path: Path, question: dict[str, Any]) -> Study:
         key for key in stored.question if not _agrees(stored.question[key], fresh.question.get(key))
     ]:
         raise InputError(
-            f"{path}: holds a study with another {', '.join(differing)}; name another with --study, or remove it"
+            f"{path}: holds a study with another {differing[0]}; name another with --study, or remove it"
         )
     searched = fresh.question["space"].keys()
     if stored.question.get("space") != fresh.question["space"] or any(

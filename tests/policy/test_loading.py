@@ -1,0 +1,117 @@
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+from olympace import InputError
+from olympace.policy import Policy, Rules, Submit, load_policy
+from olympace.policy.presets import PRESETS
+from tests.policy.views import view
+
+FORMATS = Path(__file__).parents[1] / "formats"
+OWN = """
+from olympace.policy import Submit
+print("hello")
+def mine(view, answer=3):
+    return Submit(answer)
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("own.py").write_text(OWN)
+
+
+@pytest.mark.parametrize(
+    "spec", ["baseline:attempts=12,context=45000", " Baseline:Attempts = 12.0 : serving.context=45_000,"]
+)
+def test_overrides_reach_parameters_and_settings(spec):
+    policy = load_policy(spec)
+    assert (policy.parameters["attempts"], policy.settings.serving.context) == (12, 45_000)
+    assert (
+        policy.hash == load_policy("baseline:context=45000,attempts=12").hash != load_policy("baseline").hash
+    )
+
+
+@pytest.mark.parametrize(
+    ("spec", "said"),
+    [
+        ("basline", "did you mean 'baseline'"),
+        ("baseline:atempts=3", "did you mean 'attempts'"),
+        ("baseline:vote=centrik", "did you mean 'centric'"),
+        ("baseline:attempts=0", "attempts must be from 1 to 128"),
+        ("baseline:attempts=2.5", "whole number"),
+        ("baseline:cap_s=nan", "must be a number"),
+        ("baseline:eagle3=maybe", "true or false"),
+        ("baseline:attempts", "name=value"),
+        ("baseline:stop=2,Stop=3", "given twice"),
+        ("baseline:tools.context=999", r"belongs under \[serving\]"),
+        ("baseline:corpus=nowhere.csv", "does not exist"),
+        ("vote:settled=true,vote=entropy", "a vote that counts"),
+        ("own.py", "name the function"),
+        ("own.py:mien", "did you mean 'mine'"),
+        ("gone.py:mine", "gone.py: cannot be read"),
+    ],
+)
+def test_a_bad_spec_says_why(spec, said):
+    with pytest.raises(InputError, match=said):
+        load_policy(spec)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("p.py", "def f(view)\n", "p.py: line 1"),
+        ("p.py", "\nimport no_such_module\n", "no_such_module.*p.py, line 2"),
+        ("p.py", "def f(view, more): ...", "need defaults"),
+        ("p.toml", "policy = baseline", "p.toml: is not valid TOML.*line 1"),
+        ("p.toml", "attempts = 3", "needs a line such as"),
+        ("p.toml", "version = 2\npolicy = 'baseline'", "has version 2"),
+        ("p.toml", "policy = 'p.toml'", "not another TOML"),
+        ("p.toml", "policy = 'baseline'\n[paramters]\nstop = 3", "did you mean 'parameters'"),
+        ("p.toml", "policy = 'baseline'\nstop = 2\n[parameters]\nstop = 3", "given twice"),
+        ("p.toml", "policy = 'baseline'\nstop = " + "[" * 5000, "is not valid TOML"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_file_says_where_and_why(name, text, said):
+    Path(name).write_text(text)
+    with pytest.raises(InputError, match=said):
+        load_policy(name + ":f" * name.endswith("py"))
+
+
+def test_a_toml_file_names_files_beside_itself_and_carries_their_text(tmp_path):
+    Path("sub").mkdir()
+    Path("sub/prompt.txt").write_text("Think, then box.\n")
+    text = 'Policy = "../own.py:mine"\r\nAnswer = 4\r\n[Prompts]\r\nfile = "prompt.txt"\r\n'
+    Path("sub/p.toml").write_bytes(text.encode("utf-8-sig"))
+    recipe = json.dumps(load_policy("sub/p.toml:temperature=0.7").recipe())
+    Path("own.py").unlink()
+    policy = Policy.from_recipe(json.loads(recipe))
+    assert policy.decide(view()) == Submit(4)
+    assert (policy.settings.prompts.solve_prompts, policy.settings.sampling.temperature) == (
+        ("Think, then box.",),
+        0.7,
+    )
+
+
+def test_a_users_policy_travels_and_keeps_off_standard_output(capsys):
+    policy = load_policy("own.py:mine:answer=9")
+    policy.decide(view())
+    assert pickle.loads(pickle.dumps(policy)).decide(view()) == Submit(9)
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_preset_survives_its_recipe(name):
+    policy = load_policy(name)
+    assert Policy.from_recipe(json.loads(json.dumps(policy.recipe()))) == policy
+
+
+def test_a_version_1_policy_file_opens():
+    policy = load_policy(FORMATS / "policy-v1.toml")
+    assert (policy.code, policy.parameters["attempts"], policy.tuned_for) == ("staged", 6, Rules(20, 7200))
+    assert policy.settings.prompts.solve_prompts == ("One prompt.", "Another.")
+    assert (policy.settings.serving.eagle3, policy.settings.tools.tool_timeout) == (True, 12)

@@ -1,0 +1,188 @@
+import time
+from math import comb, log
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from olympace import InputError
+from olympace.policy import GoOn, Submit
+from olympace.simulator import batches, compare, load_profile
+from olympace.simulator.differences import Estimate, chance_to_beat, real_runs_needed, sd_between_draws
+from olympace.simulator.verdicts import verdict
+
+QUICK = {"workers": 1, "stress_runs": 0, "problems": 10}
+
+
+def test_a_majority_agrees_with_the_binomial():
+    two_answers = {
+        "accuracy": log(0.6 / 0.4),
+        "accuracy_sd": 0,
+        "wrong_agreement": 1,
+        "no_box": 0,
+        "tokens": 100,
+    }
+    (five,) = compare("vote:attempts=5", assume=two_answers, runs=300, limit_s=1e6, workers=1).policies
+    expected = sum(comb(5, right) * 0.6**right * 0.4 ** (5 - right) for right in (3, 4, 5))
+    assert five.mean == pytest.approx(50 * expected, abs=3 * five.sd / 300**0.5)
+    assert five.sd == pytest.approx((50 * expected * (1 - expected)) ** 0.5, rel=0.12)
+    assert five.perfect_chooser == pytest.approx(50 * (1 - 0.4**5), abs=0.15)
+    assert five.voting_limit == 50
+
+
+def test_a_policy_against_itself_differs_by_nothing_but_may_win_a_real_run():
+    _, twin = compare(["baseline", "baseline"], runs=60, **QUICK).policies
+    assert (twin.name, twin.delta, twin.delta_ci, twin.verdict) == (
+        "baseline (2)",
+        0,
+        (0, 0),
+        "no difference",
+    )
+    assert 0.15 < twin.beats_in_one < twin.beats_in_two < 0.5
+    assert 0 < twin.rerun_sd < twin.sd
+
+
+def test_the_figures_add_up():
+    comparison = compare(["baseline", "vote:attempts=1"], runs=80, **QUICK)
+    for standing in comparison.policies:
+        assert standing.mean + sum(sum(kinds.values()) for kinds in standing.lost.values()) == pytest.approx(
+            10
+        )
+    differences = comparison.scores["vote:attempts=1"] - comparison.scores["baseline"]
+    half = 1.9905 * differences.sem()
+    lone = comparison.table.loc["vote:attempts=1"]
+    assert lone["delta_ci"] == pytest.approx((differences.mean() - half, differences.mean() + half), abs=1e-3)
+    assert sum(lone["lost"]["outvoted"].values()) == 0
+    assert "baseline scores best" in comparison.conclusion
+
+
+def test_a_contender_with_its_own_profile_carries_that_profiles_draws(tmp_path):
+    shipped = load_profile().model_copy(update={"draws": ()})
+    usual = shipped.values().accuracy
+    unsure = shipped.model_copy(
+        update={"draws": tuple({"accuracy": usual + shift} for shift in np.linspace(-3, 3, 10))}
+    )
+    unsure.save(tmp_path / "new.json")
+    _, new = compare(
+        ["baseline", f"baseline@{tmp_path}/new.json"], profile=shipped, runs=20, stress_runs=10, workers=1
+    ).policies
+    assert new.delta_ci == (0, 0)
+    assert new.delta_overall_ci[0] < -5 and new.delta_draws_sd > 3
+    assert len(new.scenarios) == 8
+
+
+def test_faults_overruns_and_unmodelled_settings_are_reported():
+    def broken(view):
+        return 1 / 0
+
+    def dawdling(view):
+        return GoOn(ask_by_s=1e9)
+
+    warnings = [
+        " ".join(s.warnings)
+        for s in compare(
+            [broken, dawdling, "baseline:temperature=0.6", "judged", "baseline"], runs=3, **QUICK
+        ).policies
+    ]
+    assert "failed on 10 problems" in warnings[0] and "ZeroDivisionError" in warnings[0]
+    assert "hard stop ended 10 problems" in warnings[1]
+    assert "does not describe temperature=0.6" in warnings[2]
+    assert "assumption, judge_accuracy" in warnings[3]
+    assert warnings[4] == ""
+
+
+def test_a_policy_that_never_returns_is_reported(monkeypatch):
+    monkeypatch.setattr(batches, "DECISION_S", 0.05)
+
+    def asleep(view):
+        time.sleep(60)
+        return Submit(1)
+
+    with pytest.raises(InputError, match="asleep: one decision took over"):
+        compare(asleep, runs=1, **QUICK)
+
+
+def pool(*answers, **more):
+    return pd.DataFrame({"problem": "p", "truth": 135_135, "answer": answers, "tokens": 100} | more)
+
+
+def test_a_pooled_row_never_votes_twice():
+    table = pool(135_135, 135_135, 1, 2, None)
+    comparison = compare(["vote:attempts=20", "vote:attempts=1"], pool=table, runs=100, **QUICK)
+    everything, lone = comparison.policies
+    assert (everything.mean, everything.pool_used_up) == (10, 0.75)
+    assert "75.0% of its attempts" in everything.warnings[0]
+    assert (lone.mean, lone.pool_used_up) == (pytest.approx(4, abs=0.5), 0)
+    assert not any("censored" in warning for warning in comparison.warnings)
+
+
+def test_a_censored_or_unlabelled_pool_is_named():
+    assert (
+        "6 attempts were cut off" in compare("vote", pool=pool(1, 1, launched=8), runs=1, **QUICK).warnings[0]
+    )
+    with pytest.raises(InputError, match="true answer"):
+        compare("vote", pool=pool(1, truth=None))
+
+
+def test_a_vote_of_five_on_the_published_pool_is_within_the_papers_interval(cli, shared):
+    table = shared / "traces" / "gpt-oss-20b-aime25.csv"
+    printed = cli(
+        "compare",
+        "vote:attempts=5",
+        "--pool",
+        table,
+        "--problems",
+        30,
+        "--limit",
+        1e6,
+        "--runs",
+        200,
+        "--workers",
+        1,
+        "--json",
+    )
+    assert 100 * printed.json["policies"][0]["mean"] / 30 == pytest.approx(85.42, abs=2.01)
+
+
+def test_real_runs_and_chances():
+    assert real_runs_needed(1.0, 1.65 * 2**0.5) == 43
+    generator = np.random.default_rng(0)
+    ours, theirs = (np.rint(generator.normal(mean, 1.67, (2, 100_000))) for mean in (41, 40))
+    assert chance_to_beat(1, 2.4, 1) == pytest.approx((ours[0] > theirs[0]).mean(), abs=0.01)
+    assert chance_to_beat(1, 2.4, 2) == pytest.approx((ours.sum(0) > theirs.sum(0)).mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("spread", [0, 0.8])
+def test_the_spread_over_draws_leaves_out_monte_carlo_noise(spread):
+    generator = np.random.default_rng(0)
+    differences = (
+        generator.normal(0, spread, (400, 1))
+        + generator.normal(0, 2, 10)
+        + generator.normal(0, 1.5, (400, 10))
+    )
+    assert sd_between_draws(differences) == pytest.approx(spread, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("main", "draws_sd", "hard", "said"),
+    [
+        (1, 0.1, 0.9, "better everywhere"),
+        (-1, 0.1, -0.9, "worse everywhere"),
+        (1, 0.1, -1, "depends on the scenario: better, but worse in hard"),
+        (1, 0.1, 0, "depends on the scenario: better, but not in hard"),
+        (0.3, 0, 0.15, "better; too few runs to tell in hard"),
+        (0, 0, 1, "depends on the scenario: better in hard"),
+        (1, 2, 1, "no difference that these logs can show"),
+        (0.01, 0, 0.1, "no difference"),
+    ],
+)
+def test_verdicts(main, draws_sd, hard, said):
+    scenarios = {"easy": Estimate(main, 0.1, 100), "hard": Estimate(hard, 0.1, 100)}
+    assert verdict(Estimate(main, 0.03, 1000), draws_sd, scenarios) == said
+
+
+def test_a_version_1_profile_opens():
+    profile = load_profile(Path(__file__).parents[1] / "formats" / "unfitted-profile-v1.json")
+    assert compare("baseline", profile=profile, runs=2, **QUICK).policies[0].mean_seconds > 0
+    assert profile.values(0) != profile.values()

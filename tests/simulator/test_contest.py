@@ -1,0 +1,172 @@
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from olympace.policy import Ending, GoOn, Role, Rules, Start, Submit, load_policy, solvers
+from olympace.policy.presets import PRESETS
+from olympace.simulator.contest import simulate
+from olympace.simulator.parameters import Parameters
+from olympace.simulator.world import World
+
+WORLD = Parameters()
+CLOCKWORK = replace(
+    WORLD,
+    tokens=999.5,
+    tokens_sd_between=0,
+    tokens_sd_within=0,
+    calls_per_1k=0,
+    no_box=0,
+    accuracy=20,
+    accuracy_sd=0,
+    step_ms=10,
+    step_ms_per_attempt=0,
+    step_ms_per_100k=0,
+    startup_s=100,
+    problem_s=2,
+)
+
+
+def contest(spec, world=WORLD, rules=Rules(), run=0):
+    policy = load_policy(spec)
+    return simulate(policy.decide, policy.settings, World(world, rules, 0, run))
+
+
+def attempts(*arguments, **options):
+    return [attempt for problem in contest(*arguments, **options).problems for attempt in problem.attempts]
+
+
+def test_an_exact_timeline():
+    played = contest("baseline", CLOCKWORK, Rules(3))
+    assert [(p.started_s, p.seconds) for p in played.problems] == [(100, 12), (112, 12), (124, 12)]
+    assert (played.seconds, played.score) == (136, 3)
+    first = played.problems[0].attempts
+    assert [a.id for a in first] == [f"s{i}" for i in range(8)]  # simultaneous endings come in starting order
+    assert [a.ending for a in first] == [Ending.ANSWERED] * 4 + [Ending.CANCELLED] * 4
+
+
+def test_a_wrap_up_ends_an_attempt_at_once_with_a_box():
+    (forced,) = attempts("baseline:attempts=1,floor_s=7,cap_s=7,wrap_up=true", CLOCKWORK, Rules(1))
+    assert (forced.ending, forced.tokens, forced.seconds) == (
+        Ending.FORCED,
+        508,
+        pytest.approx(7.08, abs=1e-3),
+    )
+    assert forced.answer is not None
+
+
+def test_an_attempts_key_fixes_it_for_every_policy():
+    def ended(spec):
+        problems = enumerate(contest(spec).problems)
+        return {
+            (i, a.id): a[2:4] + a[5:8] for i, p in problems for a in p.attempts if a.ending is Ending.ANSWERED
+        }
+
+    def capped(view):
+        return (
+            GoOn((Start(max_tokens=10**6),) * 12)
+            if not view.finished
+            else GoOn()
+            if view.running
+            else Submit(1)
+        )
+
+    ours = ended("lead")
+    for other in (ended("baseline"), ended(capped)):
+        common = ours.keys() & other.keys()
+        assert len(common) > 100 and all(ours[key] == other[key] for key in common)
+
+
+def test_the_context_limit_cuts_attempts_and_spares_kv():
+    cut = attempts("vote:context=16000,force_box=false")
+    assert max(a.context for a in cut) <= 16_000
+    assert {a.answer for a in cut if a.ending is Ending.CUT_OFF} == {None}
+    assert any(a.ending is Ending.FORCED for a in attempts("vote:context=16000"))
+    assert (
+        contest("vote:attempts=24,context=16000").preemptions == 0 < contest("vote:attempts=24").preemptions
+    )
+    assert max(a.tool_calls for a in attempts("vote:turns=5")) <= 5
+
+
+def test_cutting_an_attempt_short_and_asking_for_its_answer_is_no_shortcut():
+    def cheat(view, role="follow_up"):
+        if not view.finished:
+            return GoOn((Start(max_tokens=10),))
+        return GoOn((Start(role, ("s0",)),)) if len(view.finished) == 1 else Submit(view.finished[1].answer)
+
+    policy = load_policy(cheat).with_values({"force_box": False})
+    assert contest(policy, CLOCKWORK).score <= 2
+    assert contest(policy.with_values({"role": "continue"}), CLOCKWORK).problems[0].seconds > 12
+
+
+@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize(
+    "more", ["", ":judges=3,follow_up=true,wrap_up=true,corpus=example,gate=disagree,eagle3=true"]
+)
+@pytest.mark.parametrize("rules", [Rules(10, 3600), Rules(10, 500), Rules(3, 1, 0, 9)])
+def test_presets_end_in_time_with_no_fault(name, more, rules):
+    played = contest(name + more, replace(WORLD, no_box=0.2, difficulty=0.5), rules)
+    assert (len(played.problems), played.faults) == (rules.problems, [])
+    assert played.seconds < rules.limit_s
+
+
+ids = st.lists(st.sampled_from(["s0", "s1", "s2", "s0.c0", "s0.m0", "j0", "?"]), max_size=2)
+junk = (
+    st.none()
+    | st.floats()
+    | st.text(max_size=3)
+    | st.integers()
+    | st.booleans()
+    | st.lists(st.integers(), max_size=2)
+)
+starts = st.builds(
+    Start, st.sampled_from(Role), ids, st.none(), st.none() | st.integers(1, 99), st.just(""), st.booleans()
+)
+replies = st.one_of(
+    st.builds(GoOn, st.just(solvers(3))),
+    st.builds(GoOn, st.lists(starts, max_size=3), ids, ids, st.none() | st.floats(), st.integers(1, 3)),
+    st.builds(GoOn, st.lists(starts, max_size=2)),
+    st.builds(GoOn, junk, junk, junk, junk, junk),
+    st.builds(Submit, junk, junk),
+    st.sampled_from([ValueError("no"), SystemExit(1), MemoryError()]),
+    junk,
+)
+
+
+@given(st.lists(replies, min_size=1, max_size=6), st.floats(1, 5000))
+def test_whatever_a_policy_does_the_contest_ends_in_time_with_one_answer_a_problem(script, limit_s):
+    def erratic(view):
+        reply = script[(len(view.finished) + len(view.running) // 3) % len(script)]
+        if isinstance(reply, BaseException):
+            raise reply
+        return reply if view.finished or view.running else GoOn(solvers(3))
+
+    played = contest(erratic, rules=Rules(3, limit_s))
+    assert played.seconds <= limit_s
+    assert [type(p.answer) is int and 0 <= p.answer <= 99_999 for p in played.problems] == [True] * 3
+    assert len(played.faults) == [p.reason for p in played.problems].count("policy fault")
+
+
+@pytest.mark.parametrize(
+    ("policy", "said"),
+    [
+        (lambda view: 1 / 0, "ZeroDivisionError"),
+        (lambda view: sys.exit(), "SystemExit"),
+        (lambda view: None, "returned NoneType"),
+        (lambda view: Submit(1.5), "must be an integer"),
+        (lambda view: GoOn(), "nothing running"),
+        (lambda view: GoOn(ask_by_s=0), "over 2000 decisions"),
+    ],
+)
+def test_a_fault_is_named(policy, said):
+    assert [said in fault for fault in contest(policy, rules=Rules(2)).faults] == [True, True]
+
+
+def test_lists_and_numpy_numbers_are_welcome():
+    def loose(view):
+        return Submit(np.int64(7)) if view.finished else GoOn([Start("solve")], ask_by_s=np.float32(900))
+
+    assert [problem.answer for problem in contest(loose, CLOCKWORK, Rules(2)).problems] == [7, 7]

@@ -1,0 +1,120 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from olympace import InputError
+from olympace.policy import Rules, load_policy
+from olympace.simulator import break_even, compare, sweep, tune
+from olympace.simulator.breaking_even import overtakes_at
+
+FORMATS = Path(__file__).parents[1] / "formats"
+SMALL = {"problems": 10, "workers": 1}
+
+
+def test_a_real_gain_is_found_and_the_file_carries_everything(tmp_path):
+    tuned = tune(
+        "baseline:cap_s=20,floor_s=20,tool_timeout=9",
+        tmp_path / "t.toml",
+        ranges={"floor_s": "20:400"},
+        trials=4,
+        runs=3,
+        **SMALL,
+    )
+    assert tuned.real and tuned.gain > 1 and "The gain is real" in tuned.conclusion
+    policy = load_policy(tmp_path / "t.toml")
+    assert (policy.parameters["floor_s"], policy.parameters["cap_s"]) == (tuned.values["floor_s"], 20)
+    assert (policy.settings.tools.tool_timeout, policy.tuned_for) == (9, Rules(10, 3600))
+    assert "tuned for 10 problems" in compare(policy, runs=1, workers=1).policies[0].warnings[-1]
+
+
+def test_a_gain_that_is_only_noise_is_called_so(tmp_path):
+    lottery = """
+from olympace.policy import GoOn, Submit, solvers
+def f(view, pick=0):
+    if view.finished:
+        return Submit(sorted(view.finished)[pick].answer)
+    return GoOn(solvers(8), ask_after=8)
+"""
+    (tmp_path / "own.py").write_text(lottery)
+    tuned = tune(
+        f"{tmp_path}/own.py:f",
+        tmp_path / "t.toml",
+        ranges={"pick": "0:7"},
+        scenarios=["hard"],
+        trials=10,
+        runs=6,
+        limit_s=1e6,
+        **SMALL,
+    )
+    assert tuned.search_gain > 0
+    assert not tuned.real and "not real" in tuned.conclusion
+    assert load_policy(tmp_path / "t.toml").parameters == tuned.values
+
+
+def test_the_worst_scenario_can_be_the_aim(tmp_path):
+    def first_score(name, **more):
+        tune(
+            "baseline",
+            tmp_path / f"{name}.toml",
+            scenarios=["easy", "hard"],
+            trials=1,
+            runs=10,
+            **more,
+            **SMALL,
+        )
+        return json.loads((tmp_path / f"{name}.study.json").read_text())["trials"][0]["score"]
+
+    assert first_score("worst", worst=True) < first_score("mean") - 0.5
+
+
+def test_a_stopped_study_goes_on_as_an_unbroken_one(tmp_path):
+    def stop(done, total):
+        if done == 11:
+            raise KeyboardInterrupt
+
+    asked = {"scenarios": ["profile"], "trials": 13, "runs": 2, **SMALL}
+    with pytest.raises(KeyboardInterrupt):
+        tune("baseline", tmp_path / "a.toml", **asked, progress=stop)
+    seen = []
+    tune("baseline", tmp_path / "a.toml", **asked, progress=lambda done, total: seen.append(done))
+    tune("baseline", tmp_path / "b.toml", **asked)
+    assert seen == [11, 12]
+    assert (tmp_path / "a.study.json").read_bytes() == (tmp_path / "b.study.json").read_bytes()
+    with pytest.raises(InputError, match="holds a study with another policy"):
+        tune("verified", tmp_path / "a.toml", **asked)
+
+
+def test_a_version_1_study_goes_on(tmp_path):
+    study = Path(shutil.copy(FORMATS / "study-v1.json", tmp_path))
+    before = json.loads(study.read_text())["trials"]
+    ranges = {"attempts": "2:6", "vote": "majority,centric"}
+    tune(
+        "vote",
+        tmp_path / "t.toml",
+        study=study,
+        profile=FORMATS / "unfitted-profile-v1.json",
+        ranges=ranges,
+        trials=3,
+        runs=2,
+        **SMALL,
+    )
+    assert json.loads(study.read_text())["trials"][:-1] == before
+
+
+def test_a_sweep_varies_policy_and_profile_together():
+    table = sweep("vote", {"attempts": "1:8:2", "difficulty": [-2, 2]}, runs=20, **SMALL)
+    assert table[["attempts", "profile.difficulty"]].to_numpy().tolist() == [[1, -2], [1, 2], [8, -2], [8, 2]]
+    assert table["mean"][2] > table["mean"][3] + 3
+    assert table["mean_seconds"][2] > table["mean_seconds"][0]
+    assert sweep("vote", {"attempts": "8"}, runs=5, **SMALL)["delta"].tolist() == [0]
+
+
+def test_the_break_even_point_is_where_the_line_last_crosses():
+    assert overtakes_at([0, 1, 2, 3], [0.1, -1, -1, 3]) == 2.25
+    assert overtakes_at([0, 1], [-2, -1]) is None
+    table = break_even(["accuracy", "judge"], runs=12, workers=1)
+    assert table.attrs["crossings"][0]["at"] == 0  # a model that is no more accurate ties with itself
+    judged = table.query("idea == 'judge' and rival == 'baseline'")["mean"].tolist()
+    assert judged == sorted(judged) and judged[-1] > judged[0]
