@@ -73,7 +73,7 @@ def verdicts_table(comparison: Comparison) -> Table:
             [
                 each.name,
                 each.verdict,
-                f"{each.delta_draws_sd:.2f}" if drawn else "–",
+                f"{each.delta_draws_sd:.2f}" if each.delta_draws_sd else "below noise" if drawn else "–",
                 interval(each.delta_overall_ci) if drawn else "–",
                 interval((min(deltas), max(deltas))) if deltas else "–",
             ]

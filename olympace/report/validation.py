@@ -6,6 +6,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from olympace.calibration.checks import TAIL
 from olympace.calibration.validating import GOOD_ERROR, Validation, shown
+from olympace.files import PathLike
 from olympace.report.page import BLUE, GREY, ORANGE, Page, new_figure
 
 MAX_RUNS = 12
@@ -38,7 +39,8 @@ def runs_table(validation: Validation) -> Table:
     ]
 
 
-def validation_page(validation: Validation) -> Page:
+def validation_report(validation: Validation, path: PathLike) -> None:
+    """Write the page for what `validate` returned."""
     independence, speed, *others = validation.findings
     page = Page("The profile against the logs").conclusion(f"{speed} {independence}")
     for finding in others:
@@ -54,7 +56,7 @@ def validation_page(validation: Validation) -> Page:
     )
     page.table(*checks_table(validation), left=2)
     page.figure(_spreads(validation), "How the problems spread, in the logs and in those simulated.")
-    return page.folded("What was read", "\n".join(validation.notes))
+    page.folded("What was read", "\n".join(validation.notes)).save(path)
 
 
 def _elapsed(validation: Validation) -> Figure:

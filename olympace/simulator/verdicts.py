@@ -1,7 +1,6 @@
 """A difference, its spread over bootstrap draws and its value in each scenario, as a plain verdict."""
 
 from collections.abc import Mapping
-from math import hypot
 
 from olympace.simulator.differences import Estimate
 
@@ -31,7 +30,7 @@ def verdict(main: Estimate, draws_sd: float, scenarios: Mapping[str, Estimate]) 
     gone = [
         name
         for name, each in unproven.items()
-        if overall * (main.mean - each.mean) > 2.7 * hypot(main.error, each.error)
+        if all(overall * (main.mean - end) > 0 for end in each.interval(strict, main.error))
     ]
     if gone:
         return f"depends on the scenario: {word}, but not in {', '.join(gone)}"

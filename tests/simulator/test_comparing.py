@@ -182,6 +182,11 @@ def test_verdicts(main, draws_sd, hard, said):
     assert verdict(Estimate(main, 0.03, 1000), draws_sd, scenarios) == said
 
 
+def test_a_few_noisy_runs_name_no_exception():
+    noisy = {name: Estimate(2, 0.75, 10) for name in "abcdefg"} | {"hard": Estimate(-0.5, 0.75, 10)}
+    assert verdict(Estimate(1.9, 0.25, 80), 0, noisy) == "better; too few runs to tell in hard"
+
+
 def test_a_version_1_profile_opens():
     profile = load_profile(Path(__file__).parents[1] / "formats" / "unfitted-profile-v1.json")
     assert compare("baseline", profile=profile, runs=2, **QUICK).policies[0].mean_seconds > 0

@@ -6,14 +6,12 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from olympace.calibration.logs.cells import REUSED
 from olympace.calibration.logs.tables import Part, counted, records_part
 from olympace.errors import InputError
 from olympace.journal import Journal, ProblemRecord, read_journal
-from olympace.journal.replaying import feed, new_referee
-from olympace.policy.protocol import Launch
+from olympace.journal.rows import attempt_rows
 from olympace.policy.records import Role
 
 LINE_VERSION = "1"
@@ -76,51 +74,7 @@ def packed_transcripts(journal: Journal) -> list[str]:
 
 
 def _rows(journal: Journal, problem: ProblemRecord) -> Iterator[dict[str, object]]:
-    header = journal.header
-    started = sorted(problem.attempts, key=lambda attempt: (attempt.started_s, _natural(attempt.id)))
-    numbers = {attempt.id: number for number, attempt in enumerate(started, 1)}
-    with_notes = _with_notes(journal, problem)
-    for attempt in problem.attempts:
-        yield {
-            "run": f"{header.kind}-{header.run[:8]}" + (f"-{problem.repeat + 1}" if problem.repeat else ""),
-            "problem": problem.id,
-            "truth": problem.truth,
-            "attempt": numbers[attempt.id],
-            "answer": attempt.answer,
-            "tokens": attempt.tokens,
-            "seconds": round(attempt.seconds, 3),
-            "python_calls": attempt.tool_calls,
-            "python_errors": attempt.tool_errors,
-            "entropy": attempt.entropy,
-            "finish": attempt.ending,
-            "launched": sum(other.role == Role.SOLVE for other in problem.attempts),
-            "elapsed": None if header.reused_from else round(problem.seconds, 3),
-            "role": REUSED if header.reused_from and attempt.role == Role.SOLVE else attempt.role,
-            "parents": " ".join(str(numbers[parent]) for parent in attempt.parents if parent in numbers),
-            "started": round(attempt.started_s, 3),
-            "speculative": _is_speculative(header.policy_recipe),
-            "retrieval": not with_notes.isdisjoint([attempt.id, attempt.id.partition(".")[0]]),
-            "simulated": header.kind != "live",
-            "statement": problem.text,
-        }
-
-
-def _natural(attempt_id: str) -> tuple[int, str]:
-    """s10 comes after s9."""
-    return len(attempt_id), attempt_id
-
-
-def _with_notes(journal: Journal, problem: ProblemRecord) -> set[str]:
-    """The attempts that were started with retrieved notes. Only the referee knows which id a start got."""
-    referee = new_referee(journal)
-    launches = [
-        command for step in problem.steps for command in feed(referee, step) if isinstance(command, Launch)
-    ]
-    return {order.id for launch in launches for order in launch.orders if order.start.notes}
-
-
-def _is_speculative(recipe: Mapping[str, Any]) -> bool:
-    """Read from the recipe as it is stored: making the policy from it could run the user's code."""
-    with suppress(LookupError, TypeError):
-        return bool(recipe["settings"]["serving"]["eagle3"])
-    return False
+    for row in attempt_rows(journal, problem):
+        if journal.header.reused_from:
+            row |= {"elapsed": None, "role": REUSED if row["role"] == Role.SOLVE else row["role"]}
+        yield row | {"statement": problem.text}

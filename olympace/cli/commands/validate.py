@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from olympace.cli.log_options import ColumnNames, LogFiles, TruthFile, column_names
+from olympace.cli.log_options import ColumnNames, LogFiles, TruthFile, column_names, input_files
 from olympace.cli.options import AsJson, ProfileFile, ReportFile, Seed
 from olympace.cli.output import print_json, print_table, say
 from olympace.files import check_writable
@@ -20,16 +20,15 @@ def command(
 ) -> None:
     """Set what a profile predicts beside what logs show, and say where it is wrong."""
     from olympace.calibration import validate
-    from olympace.report.validation import checks_table, runs_table, validation_page
+    from olympace.report.validation import checks_table, runs_table, validation_report
 
     if report:
-        journals = [folder / "journal.jsonl" for folder in files]
-        check_writable(report, [*files, *journals, *filter(None, [truth, profile])])
+        check_writable(report, [*input_files(files, truth), *filter(None, [profile])])
     result = validate(
         files, profile=profile, truth=truth, columns=column_names(column), context=context, seed=seed
     )
     if report:
-        validation_page(result).save(report)
+        validation_report(result, report)
     if as_json:
         print_json(
             {

@@ -84,7 +84,7 @@ def tune(
         "space": {name: each if isinstance(each, list) else each._asdict() for name, each in space.items()},
     }
     record = open_study(study_file, question)
-    given = {name: declared_for(start)[name].default for name in space}
+    given: dict[str, Any] = {name: declared_for(start)[name].default for name in space}
 
     with mapper_for(workers, scheduler) as mapper:
         while len(record.trials) < trials:

@@ -1,0 +1,64 @@
+"""A journal's problem as rows of the attempt table."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from olympace.journal.reader import Journal, ProblemRecord
+from olympace.journal.replaying import feed
+from olympace.policy.protocol import Launch
+from olympace.policy.records import Role
+from olympace.policy.referee import Referee
+
+
+def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, object]]:
+    """The problem's rows of the attempt table, for `import` and for a Kaggle notebook's printed log."""
+    header = journal.header
+    order = sorted(problem.attempts, key=lambda attempt: (attempt.started_s, len(attempt.id), attempt.id))
+    numbers = {attempt.id: number for number, attempt in enumerate(order, 1)}
+    noted = _started_with_notes(journal, problem)
+    shared: dict[str, object] = {
+        "run": f"{header.kind}-{header.run[:8]}" + (f"-{problem.repeat + 1}" if problem.repeat else ""),
+        "problem": problem.id,
+        "truth": problem.truth,
+        "launched": sum(attempt.role is Role.SOLVE for attempt in problem.attempts),
+        "early_stop": None,  # both are the policy's own affair; cancelled attempts have rows instead
+        "budget": None,
+        "elapsed": round(problem.seconds, 3),
+        "speculative": _is_speculative(header.policy_recipe),
+        "simulated": header.kind != "live",
+    }
+    rows = (
+        {
+            "attempt": numbers[attempt.id],
+            "answer": attempt.answer,
+            "tokens": attempt.tokens,
+            "seconds": round(attempt.seconds, 3),
+            "python_calls": attempt.tool_calls,
+            "python_errors": attempt.tool_errors,
+            "entropy": attempt.entropy,
+            "finish": attempt.ending,
+            "role": attempt.role,
+            "parents": " ".join(str(numbers[parent]) for parent in attempt.parents if parent in numbers),
+            "started": round(attempt.started_s, 3),
+            "retrieval": attempt.id.partition(".")[0] in noted,
+        }
+        for attempt in problem.attempts
+    )
+    return [shared | row for row in rows]
+
+
+def _started_with_notes(journal: Journal, problem: ProblemRecord) -> set[str]:
+    """The attempts that were started with retrieved notes. Only the referee knows which id a start got."""
+    referee = Referee(journal.header.rules, 0, 0)
+    launches = [
+        command for step in problem.steps for command in feed(referee, step) if isinstance(command, Launch)
+    ]
+    return {order.id for launch in launches for order in launch.orders if order.start.notes}
+
+
+def _is_speculative(recipe: Mapping[str, Any]) -> bool:
+    """Read from the recipe as it is stored: making the policy from it could run the user's code."""
+    with suppress(LookupError, TypeError):
+        return bool(recipe["settings"]["serving"]["eagle3"])
+    return False
