@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -44,16 +45,23 @@ def served(policy: str, **values: float) -> Iterator[str]:
 
 
 def cost(interval: int, context: int) -> tuple[float, float]:
-    """The share of a core at 800 tokens a second, and microseconds a token."""
+    """The share of a core, and microseconds a token, over 10 s in mid-attempt with one tool call each."""
     policy = f"vote:attempts=8,stream_interval={interval}"
-    with served(policy) as url, Solver(policy, url=url) as solver:
+    with served(policy) as url, ThreadPoolExecutor(1) as thread, Solver(policy, url=url) as solver:
         solver.ready()
         time.sleep(3)  # for the pool to fill
-        began = time.process_time()
-        record = solver.answer("p", "Simulated problem" + " word" * context)
-        spent_s = time.process_time() - began
-    tokens = sum(attempt.tokens for attempt in record.attempts)
-    return spent_s / (tokens / 800), 1e6 * spent_s / tokens
+        thread.submit(solver.answer, "p", "Simulated problem" + " word" * context)
+
+        def reading_at(tokens: int) -> tuple[float, int]:
+            while True:
+                time.sleep(0.25)
+                crew = solver._run.driver.crew
+                if crew and (so_far := sum(each[0] for each in crew.progress().values())) >= tokens:
+                    return time.process_time(), so_far
+
+        (began, first), (ended, last) = reading_at(1600), reading_at(9000)
+    token_s = (ended - began) / (last - first)
+    return 800 * token_s, 1e6 * token_s
 
 
 def gaps(problems: int = 6) -> list[float]:
@@ -83,7 +91,8 @@ def main() -> int:
     longest = max(gaps())
     print(f"At most {longest:.3f} s from an answer to the next request")
     too_dear = any(share > 0.1 for share, _ in costs.values())
-    return int(too_dear or costs[1, 50_000][1] > 1.5 * costs[1, 100][1] or longest > 0.3)
+    grows = any(costs[interval, 50_000][1] > 1.5 * costs[interval, 100][1] for interval in (200, 1))
+    return int(too_dear or grows or longest > 0.3)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Reads a journal into its problems. Nothing in it is run."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +31,7 @@ from olympace.policy.protocol import Ended, Posed
 from olympace.policy.records import Attempt, Role
 
 MAX_BYTES = 2048 * MEGABYTE
+_MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 _ROLES = {"j": Role.JUDGE, "f": Role.FOLLOW_UP, "c": Role.CONTINUE, "m": Role.SUMMARISE}
 
 
@@ -127,7 +129,7 @@ def is_journal(path: PathLike) -> bool:
     """Whether `path` is a run's folder, or a file that begins as a journal does."""
     try:
         with _file_of(path).open("rb") as file:
-            return f'"{FORMAT}"'.encode() in file.read(64)
+            return _MARK.search(file.readline(4 * MEGABYTE)) is not None
     except OSError:
         return False
 
@@ -137,7 +139,7 @@ def read_journal(path: PathLike) -> Journal:
     file = check_readable(_file_of(path), MAX_BYTES)
     with located(file):
         if not is_journal(file):
-            raise InputError(f'is not a journal: it does not begin with "format": "{FORMAT}"')
+            raise InputError(f'is not a journal: its first line lacks "format": "{FORMAT}"')
         journal = None
         for number, line in _whole_lines(file):
             try:

@@ -134,7 +134,7 @@ class Client:
                     return
                 heard()
                 try:
-                    event = from_json(data)
+                    event = from_json(_without_echo(data))
                     if "choices" not in event and "usage" not in event:
                         raise ServerFault(STREAM_ERROR, self.quote(_error_text(data.decode())))
                     if take(event):
@@ -146,6 +146,12 @@ class Client:
         """What a server said, short and without the key, which some servers echo."""
         text = str(said) or type(said).__name__
         return (text.replace(self._key, "[key]") if self._key else text)[:400]
+
+
+def _without_echo(data: bytes) -> bytes:
+    """vLLM's first event repeats the whole prompt, which would be most of a turn's parsing."""
+    before, echo, after = data.partition(b'"prompt_token_ids":[')
+    return before + echo + after[after.find(b"]") :] if echo else data
 
 
 def _error_text(body: str) -> str:

@@ -53,7 +53,7 @@ def begin(shop: Workshop, order: Order, problem: str, parents: Sequence[Parent])
         instructions = filled(written.judge_prompt or prompts.JUDGE)
         room = (shop.context_limit - shop.backend.count(instructions + tool + problem)) // 2
         opening = Opening(instructions, _case(shop, problem, parents, room), sampling.effort, tool)
-        return shop.backend.open(opening, shop.rules), Terms(start.max_tokens, python)
+        return shop.backend.open(opening, shop.rules), Terms(start.max_tokens, python, insists=True)
 
     (parent,) = parents
     if parent.transcript is None:

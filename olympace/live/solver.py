@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
@@ -165,7 +165,7 @@ class Solver:
             record = self._thread.call(lambda: self._run.answer(question), max(patience_s, 0.05))
         except Exception as error:
             late = isinstance(error, TimeoutError)
-            if not late:
+            if not (late or isinstance(error, CancelledError)):  # cancelled by `close`
                 logger.exception("The solver failed on problem %r", question.id)
             return self._run.answered(question) or self._fallback(
                 question, HARD_LIMIT if late else SOLVER_FAULT

@@ -83,6 +83,13 @@ def test_a_damaged_journal_is_refused_with_the_place(folder, old, new, message):
         read_journal(folder)
 
 
+def test_the_order_of_keys_does_not_matter(folder):
+    path, before = folder / "journal.jsonl", read_journal(folder)
+    lines = [json.dumps(json.loads(line), sort_keys=True) for line in path.read_text().splitlines()]
+    path.write_text("\n".join(lines))
+    assert read_journal(folder) == before
+
+
 def test_a_transcript_is_stored_as_chat_messages(folder):
     call = ToolCall("call_0", "python", "print(1)")
     messages = (

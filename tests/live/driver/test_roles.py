@@ -85,6 +85,14 @@ def test_failed_judges_fall_back_to_the_attempts_vote(server, ask):
     assert (record.answer, record.reason) == (11, "no judge answered")
 
 
+def test_a_judge_that_gives_no_box_is_made_to(server, ask):
+    server.script = SPLIT | {
+        "j0": [FINAL.format("The third is right."), "12}"],
+        "*": [FINAL.format("A summary.")],
+    }
+    assert ask("judged:judges=1").answer == 12
+
+
 def test_failed_summaries_fall_back_to_the_attempts_vote(server, ask):
     server.script = SPLIT | {"s2": [boxed(11)], "*": [Refuse(400, "no")]}
     record = ask("judged")
