@@ -10,19 +10,26 @@ from olympace.simulator.scenarios import SCENARIOS
 from olympace.text import clock
 
 SEED = 5000
-WITHOUT = {
-    "Signals": "trust=0",
-    "Entropy alone": "entropy_weight=0",
-    "Tool calls alone": "calls_weight=0",
-    "Length alone": "tokens_weight=0",
-    "Learning whether to trust signals": "trust=1",
-    "More attempts than the opening ones": "max_attempts=8",
-    "A wider batch": "batch=8",
-    "The KV bound": "kv_fill=1000",
-    "The price's feedback": "feedback=0",
-    "Giving up on running attempts": "patience=100",
-    "Waiting for running attempts": "patience=1",
-}
+ABLATIONS = [
+    (
+        {},
+        {
+            "Signals": "trust=0",
+            "Entropy": "entropy_weight=0",
+            "Tool calls": "calls_weight=0",
+            "Length": "tokens_weight=0",
+            "Attempts beyond the opening ones": "max_attempts=8",
+            "A wider batch": "batch=8",
+            "The price's feedback": "feedback=0",
+        },
+    ),
+    ({"scenario": "no-signal"}, {"Learning whether to trust signals": "trust=1"}),
+    (
+        {"limit_s": 8000},
+        {"Learning that time is scarce": "plenty=0", "Giving up on running attempts": "patience=100"},
+    ),
+    ({"assume": {"kv_capacity": 120_000}}, {"The KV bound on the batch": "kv_fill=1000"}),
+]
 
 
 def gap(standing):
@@ -45,13 +52,11 @@ def scenarios():
 
 
 def ablation():
-    specs = ["pace", *(f"pace:{change}" for change in WITHOUT.values())]
-    columns = [
-        compare(specs, scenario=scenario, runs=500, stress_runs=0, seed=SEED).policies[1:]
-        for scenario in (None, "no-signal")
-    ]
-    for (part, change), *standings in zip(WITHOUT.items(), *columns, strict=True):
-        print(f"| {part} | `{change}` |", " | ".join(map(gap, standings)), "|")
+    for world, parts in ABLATIONS:
+        specs = ["pace", *(f"pace:{change}" for change in parts.values())]
+        standings = compare(specs, runs=600, stress_runs=0, seed=SEED, **world).policies[1:]
+        for (part, change), standing in zip(parts.items(), standings, strict=True):
+            print(f"| {part} | `{change}` | {world or 'shipped'} | {gap(standing)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -65,3 +65,10 @@ def test_it_uses_the_time_that_baseline_leaves_and_scores_more():
     assert pace.delta_ci[0] > 0
     assert baseline.mean_seconds < 0.95 * 18_000 < pace.mean_seconds
     assert (pace.hard_limit, pace.faults) == (0, 0)
+
+
+def test_it_opens_with_fewer_attempts_where_time_or_kv_is_scarce():
+    assert len(decide("pace").start) == 8
+    assert len(decide("pace", left=4000).start) == 2
+    assert len(decide("pace", past=past(*[350] * 20)).start) == 3  # a share has bought only 4 attempts
+    assert len(decide("pace", kv_capacity=100_000).start) == 3

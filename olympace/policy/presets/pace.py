@@ -24,6 +24,8 @@ from olympace.policy.records import (
 from olympace.policy.votes import VOTES, ballots
 
 _HABIT_PRIOR = 10  # problems' worth of belief that spending is on course
+_MEMORY = 20  # problems that the cost of an attempt is learnt from
+_COST_PRIOR = (600.0, 25)  # seconds and attempts: about two problems of gpt-oss-120b on an H100
 _SURE = 0.2  # the doubt below which an answer is reported as agreed
 _MAX_TRUST = 4.0  # log-odds, either way: a long run of evidence can still be undone
 _TRUST = "trust "  # the tag that carries the trust in signals, as log-odds, from one problem to the next
@@ -41,7 +43,8 @@ class Pace(Preset):
         3.0, "Running attempts go on at this many times the price", 1, 100, search=(1.5, 6)
     )
     reserve: float = parameter(0.5, "Share of their time that later problems are sure to keep", 0, 1)
-    opening: int = parameter(8, "Attempts that open a problem", 1, 128, search=(4, 10))
+    opening: int = parameter(8, "Attempts that open a problem, at most", 1, 128, search=(4, 10))
+    plenty: float = parameter(14.0, "Attempts a problem below which time is scarce", 0, 1000, search=(6, 24))
     batch: int = parameter(20, "Attempts that run at once, at most", 1, 128, search=(8, 32))
     kv_fill: float = parameter(
         1.0, "Share of the KV capacity that attempts' final lengths may fill", 0.01, 1000
@@ -85,20 +88,32 @@ class Pace(Preset):
         log_odds = self._trust_in(last) + self.belief(last).for_signals
         return f"{_TRUST}{max(-_MAX_TRUST, min(_MAX_TRUST, log_odds)):.1f}"
 
+    def scarcity(self, view: View) -> float:
+        """1 while a fair share of the time buys `plenty` of attempts, and more as it buys fewer."""
+        seconds, attempts = _COST_PRIOR
+        for problem in view.past[-_MEMORY:]:
+            seconds += problem.seconds
+            attempts += len(problem.attempts)
+        return max(1.0, self.plenty * seconds / attempts * view.problems_left / left_at_start(view))
+
     def price_of_time(self, view: View) -> float:
         """Points a second. It rises while problems take more than their share, and is nil for the last."""
         share_s = left_at_start(view) / view.problems_left
         habit_s = (spent_on_past_problems(view) + _HABIT_PRIOR * share_s) / (len(view.past) + _HABIT_PRIOR)
         others = max(1e-3, 1 - 1 / view.problems_left)
-        return float(self.price / share_s * (habit_s / share_s) ** self.feedback * others)
+        return float(
+            self.price / share_s * (habit_s / share_s) ** self.feedback * others * self.scarcity(view)
+        )
 
     def decide(self, view: View) -> Decision:
         finished, running, elapsed_s = view.finished, len(view.running), view.elapsed_s
         until_s = within_time(view, left_at_start(view) * (1 - self.reserve * (1 - 1 / view.problems_left)))
         if not finished and not running:
-            return GoOn(
-                solvers(min(self.opening, self.max_attempts), self._revised_trust(view)), ask_by_s=until_s
+            fits = view.kv_capacity // min(view.context_limit // 2, 32_768)
+            opening = min(
+                self.opening, self.max_attempts, max(2, min(fits, round(self.opening / self.scarcity(view))))
             )
+            return GoOn(solvers(opening, self._revised_trust(view)), ask_by_s=until_s)
 
         belief, ended, more = self.belief(finished), len(finished), 0
         # One more attempt removes about doubt / (attempts + 2), so that is worth this many seconds.
