@@ -1,6 +1,6 @@
 """The tables of docs/pace.md: python benchmarks/pace.py [scenarios] [ablation].
 
-`pace` was developed on seeds 900 and 901. These runs use another.
+`pace` was developed on seeds 0, 900, 901 and 5000. These runs use another.
 """
 
 import sys
@@ -9,7 +9,7 @@ from olympace.simulator import compare
 from olympace.simulator.scenarios import SCENARIOS
 from olympace.text import clock
 
-SEED = 5000
+SEED = 6000
 ABLATIONS = [
     (
         {},

@@ -11,7 +11,6 @@ from typing import Any
 
 import pandas as pd
 
-from olympace.calibration.logs.own_runs import packed_transcripts
 from olympace.calibration.logs.truth import Truths, text_key
 from olympace.errors import InputError
 from olympace.files import PathLike, check_writable, replacing
@@ -85,18 +84,16 @@ def export(
         for example in _examples(journal, problem, _truth(problem, truths), filters, skipped)
     ]
     examples = list(_thinned(found, per_problem, keep_duplicates, skipped))
-    packed = [warning for journal in journals for warning in packed_transcripts(journal)]
     if not examples:
         why = "; ".join(f"{reason}: {number:,}" for reason, number in skipped.items()) or "no attempts"
-        hints = packed + ["Give the answers with --truth"] * ("no true answer known" in skipped)
-        advice = "".join(f". {hint}" for hint in hints)
+        advice = ". Give the answers with --truth" if "no true answer known" in skipped else ""
         raise InputError(f"{', '.join(map(str, paths))}: nothing to export ({why}){advice}")
     # Arrow takes the types of a whole file from its first rows, so those must show every field.
     examples.insert(0, examples.pop(max(range(len(examples)), key=lambda index: _fields(examples[index]))))
     if output is not None:
         with replacing(output) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
             file.writelines(json.dumps(example, ensure_ascii=False) + "\n" for example in examples)
-    return Exported(pd.DataFrame(examples), dict(skipped), packed + _warnings(examples))
+    return Exported(pd.DataFrame(examples), dict(skipped), _warnings(examples))
 
 
 def _truth(problem: ProblemRecord, truths: Truths | None) -> int | None:

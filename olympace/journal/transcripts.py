@@ -2,6 +2,8 @@
 
 import json
 import re
+import zipfile
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from olympace.files import MEGABYTE, PathLike, read_text, write_text
 
 FORMAT = "olympace-transcript"
 VERSION = 1
+ARCHIVE_NAME = "transcripts.zip"  # where a long Kaggle run moves them
 MAX_BYTES = 256 * MEGABYTE
 
 _ATTEMPT_ID = re.compile(r"[a-z]\d+(\.[a-z]\d+)*")
@@ -72,9 +75,12 @@ def write_transcript(folder: PathLike, problem: int, attempt: str, transcript: T
 
 
 def read_transcript(folder: PathLike, problem: int, attempt: str) -> Transcript | None:
-    if not _ATTEMPT_ID.fullmatch(attempt) or not (path := _path(folder, problem, attempt)).is_file():
+    if not _ATTEMPT_ID.fullmatch(attempt):
         return None
-    text = read_text(path, MAX_BYTES)
+    path = _path(folder, problem, attempt)
+    text = read_text(path, MAX_BYTES) if path.is_file() else _packed(Path(folder), path)
+    if text is None:
+        return None
     try:
         stored = json.loads(text)
         if (stored["format"], stored["version"]) != (FORMAT, VERSION):
@@ -85,6 +91,20 @@ def read_transcript(folder: PathLike, problem: int, attempt: str) -> Transcript 
         raise InputError(f"{path}: is not a transcript: {error.errors()[0]['msg']}") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path}: is not a transcript: {error!r:.200}") from error
+
+
+def _packed(folder: Path, path: Path) -> bytes | None:
+    archive = folder / ARCHIVE_NAME
+    try:
+        with zipfile.ZipFile(archive) as packed:
+            member = packed.getinfo(path.relative_to(folder).as_posix())
+            if member.file_size > MAX_BYTES:
+                raise InputError(f"{archive}: {member.filename} is larger than {MAX_BYTES // MEGABYTE} MB")
+            return packed.read(member)
+    except (FileNotFoundError, KeyError):
+        return None
+    except (OSError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{archive}: cannot be read: {error}") from error
 
 
 def _fields(chat: dict[str, Any]) -> dict[str, Any]:

@@ -49,9 +49,8 @@ async def survey(
     client: Client, clock: Clock, wanted: str | None, settings: Settings, rules: Rules
 ) -> Workshop:
     """The server's model, limits and back end, with every wanted feature taken on trust so far."""
-    model = await _model(client, wanted)
-    told = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
-    context = min(settings.serving.context, told) if isinstance(told, int) else settings.serving.context
+    model = await served_model(client, wanted)
+    context = min(settings.serving.context, context_of(model) or settings.serving.context)
     name = settings.serving.backend
     if name == "auto":
         name = "harmony" if await _speaks_harmony(client, model) else "chat"
@@ -59,11 +58,16 @@ async def survey(
     wishes = {"min_p": settings.sampling.min_p, "logprobs": settings.sampling.logprobs}
     wishes["tools"] = settings.tools.python
     features = frozenset(feature for feature in backend.optional if wishes.get(feature, True))
-    kv_capacity = assumed_kv_capacity(settings, await _kv_tokens(client))
+    kv_capacity = assumed_kv_capacity(settings, await served_kv_tokens(client))
     return Workshop(clock, client, backend, model["id"], features, context, kv_capacity, rules, settings)
 
 
-async def _model(client: Client, wanted: str | None) -> dict[str, Any]:
+def context_of(model: dict[str, Any]) -> int | None:
+    told = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
+    return told if isinstance(told, int) else None
+
+
+async def served_model(client: Client, wanted: str | None) -> dict[str, Any]:
     try:
         status, text = await client.fetch("/v1/models")
     except ServerFault as fault:
@@ -94,7 +98,7 @@ async def _speaks_harmony(client: Client, model: dict[str, Any]) -> bool:
     return False
 
 
-async def _kv_tokens(client: Client) -> int | None:
+async def served_kv_tokens(client: Client) -> int | None:
     with suppress(ServerFault, ValueError, KeyError, IndexError):
         _, text = await client.fetch("/metrics")
         labels = dict(re.findall(r'(\w+)="([^"]*)"', re.findall(r"vllm:cache_config_info\{.*", text)[0]))

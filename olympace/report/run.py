@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from olympace.calibration.logs.own_runs import packed_transcripts
 from olympace.errors import InputError
 from olympace.files import PathLike, check_writable
 from olympace.journal import Journal, Message, ProblemRecord, read_journal
@@ -24,7 +23,7 @@ def run_report(folder: PathLike, path: PathLike) -> pd.DataFrame:
     check_writable(path, [folder, journal.folder / JOURNAL_NAME])
     problems = journal.problems
     page = Page(f"A {journal.header.kind} run of {journal.header.policy_name}")
-    page.conclusion(_conclusion(journal)).warnings(_warnings(journal) + packed_transcripts(journal))
+    page.conclusion(_conclusion(journal)).warnings(_warnings(journal))
     if problems:
         past = [PastProblem(p.answer or 0, p.reason, p.started_s, p.seconds, p.attempts) for p in problems]
         figure = timeline(past, [problem.truth for problem in problems], journal.header.rules.limit_s)

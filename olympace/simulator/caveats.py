@@ -12,7 +12,19 @@ from olympace.simulator.profile import Profile
 from olympace.text import clock
 
 # The simulator models these settings, or they make no difference to it.
-_COVERED = {"context", "eagle3", "turns", "logprobs", "force_box", "seed", "corpus", "gate", "tool_memory_mb"}
+_COVERED = {
+    "context",
+    "eagle3",
+    "turns",
+    "logprobs",
+    "force_box",
+    "seed",
+    "corpus",
+    "gate",
+    "tool_memory_mb",
+    "backend",
+    "stall_timeout",
+}
 
 
 def _settings(settings: Settings) -> dict[str, Value]:

@@ -69,6 +69,6 @@ def test_it_uses_the_time_that_baseline_leaves_and_scores_more():
 
 def test_it_opens_with_fewer_attempts_where_time_or_kv_is_scarce():
     assert len(decide("pace").start) == 8
-    assert len(decide("pace", left=4000).start) == 2
+    assert len(decide("pace", left=3000).start) == 2
     assert len(decide("pace", past=past(*[350] * 20)).start) == 3  # a share has bought only 4 attempts
     assert len(decide("pace", kv_capacity=100_000).start) == 3

@@ -44,7 +44,7 @@ def test_long_damaged_or_packed_transcripts_do_not_cost_the_page(tmp_path, monke
     (tmp_path / "transcripts" / "0001-s0.json").write_text("{")
     page = page_of(tmp_path)
     assert "0001-s0.json: is not a transcript" in page.text
-    assert "transcripts.zip holds more transcripts" in page.text
+    assert not list(tmp_path.glob("transcripts/0000-*"))  # so the first one shown came from the archive
     assert "characters left out" in page.pre.text and page.pre.text.endswith("\\boxed{42}.")
 
 

@@ -2,9 +2,7 @@
 
 import json
 import re
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from olympace.calibration.logs.cells import REUSED
@@ -62,15 +60,6 @@ def journal_part(path: Path) -> Part:
     if journal.header.reused_from:
         part.notes.append(f"its solving attempts are another run's, so they have the role {REUSED!r}")
     return part
-
-
-def packed_transcripts(journal: Journal) -> list[str]:
-    """A warning if a long Kaggle run has put its transcripts in an archive that is still unopened."""
-    archive = journal.folder / "transcripts.zip"
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(archive) as packed:
-        if not all((journal.folder / name).exists() for name in packed.namelist()):
-            return [f"{archive} holds more transcripts; unpack it in that folder to include them"]
-    return []
 
 
 def _rows(journal: Journal, problem: ProblemRecord) -> Iterator[dict[str, object]]:

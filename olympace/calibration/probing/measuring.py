@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from olympace.errors import InputError
 from olympace.live.client import REFUSED, Client, ServerFault
 from olympace.live.clock import Clock
-from olympace.live.startup import _kv_tokens, _model
+from olympace.live.startup import context_of, served_kv_tokens, served_model
 from olympace.policy.settings import Sampling
 
 SILENCE_S = 600.0  # a slow server may need minutes for a batch of long prompts
@@ -165,15 +165,14 @@ async def measure(
     assumed_capacity: float,
     progress: Callable[[int, int], None],
 ) -> Measured:
-    model = await _model(client, wanted)
-    told = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
-    limit = told if isinstance(told, int) else None
+    model = await served_model(client, wanted)
+    limit = context_of(model)
     longest = min(limit or 8192, _LONGEST_CONTEXT)
     batches, contexts = grid[0], grid[1] or [max(int(share * longest), 16) for share in _CONTEXT_SHARES]
     if limit and max(contexts) + 16 > limit:
         raise InputError(f"a context of {max(contexts):,} tokens leaves no room under the server's {limit:,}")
     speculative, busy = await _gauges(client)
-    capacity = await _kv_tokens(client)
+    capacity = await served_kv_tokens(client)
     if capacity and speculative:
         capacity //= 2  # as vLLM 0.11.2 spends its blocks under EAGLE-3; here it only keeps the batches safe
     sampling = Sampling()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from olympace.journal import Journal, ProblemRecord
 from olympace.journal.rows import attempt_rows
+from olympace.journal.transcripts import ARCHIVE_NAME
 
 LINE_MARK = "OLYMPACE-ATTEMPT 1"
 MAX_LOOSE_TRANSCRIPTS = 200  # Kaggle refuses a notebook that leaves over 500 files
@@ -22,7 +23,7 @@ def attempt_lines(journal: Journal, problem: ProblemRecord) -> list[str]:
 
 def pack_transcripts(folder: Path, keeping: int | None = None) -> None:
     """In a long run, move transcripts into one archive, but for those from problem `keeping` on."""
-    archive = folder / "transcripts.zip"
+    archive = folder / ARCHIVE_NAME
     with _packing, suppress(OSError, zipfile.BadZipFile):
         loose = sorted(folder.glob("transcripts/[0-9]*-*.json"))
         if len(loose) <= MAX_LOOSE_TRANSCRIPTS and not archive.exists():

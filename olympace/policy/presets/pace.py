@@ -44,7 +44,7 @@ class Pace(Preset):
     )
     reserve: float = parameter(0.5, "Share of their time that later problems are sure to keep", 0, 1)
     opening: int = parameter(8, "Attempts that open a problem, at most", 1, 128, search=(4, 10))
-    plenty: float = parameter(14.0, "Attempts a problem below which time is scarce", 0, 1000, search=(6, 24))
+    plenty: float = parameter(11.0, "Attempts a problem below which time is scarce", 0, 1000, search=(6, 24))
     batch: int = parameter(20, "Attempts that run at once, at most", 1, 128, search=(8, 32))
     kv_fill: float = parameter(
         1.0, "Share of the KV capacity that attempts' final lengths may fill", 0.01, 1000
@@ -58,7 +58,7 @@ class Pace(Preset):
     entropy_weight: float = parameter(6.0, "Log-odds for one bit less of entropy", -100, 100)
     calls_weight: float = parameter(0.6, "Log-odds for e times the tool calls", -100, 100)
     tokens_weight: float = parameter(0.4, "Log-odds for e times the tokens", -100, 100)
-    trust: float = parameter(0.75, "Chance that signals mean anything; 0 and 1 are never revised", 0, 1)
+    trust: float = parameter(0.8, "Chance that signals mean anything; 0 and 1 are never revised", 0, 1)
 
     @cached_property
     def _model(self) -> tuple[Prior, Weights]:
