@@ -5,7 +5,7 @@ from pathlib import Path
 
 from olympace.errors import InputError
 from olympace.files import PathLike
-from olympace.journal.entries import JOURNAL_NAME, SIMULATED_MODEL, Answered, Question, Served, Step
+from olympace.journal.entries import JOURNAL_NAME, Answered, Question, Served, Step
 from olympace.journal.writer import JournalWriter, new_header
 from olympace.policy.protocol import Answer, Command, Ended, Event, Launch, Posed, ProgressOf
 from olympace.policy.resolved import Policy
@@ -45,7 +45,7 @@ def recorded(policy: Policy, world: BaseWorld, folder: PathLike) -> Contest:
 
     try:
         with JournalWriter(folder, header) as journal:
-            journal.write(Served(0.0, engine.gpu.capacity, engine.context_limit, SIMULATED_MODEL))
+            journal.write(Served(0.0, engine.gpu.capacity, engine.context_limit))
             return simulate(copy(policy).decide, policy.settings, world, observe)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
