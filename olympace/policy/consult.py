@@ -12,12 +12,13 @@ from olympace.policy.records import Decide, Decision, GoOn, Role, Start, Submit,
 
 _MAX_TEXT = 200
 _MAX_ITEMS = 1000
+_new = tuple.__new__
 
 
 def consult(decide: Decide, view: View, at: float) -> Decided | PolicyFailed:
     """The event that the policy's reply amounts to."""
     try:
-        return tuple.__new__(Decided, (at, decide(view)))
+        return _new(Decided, (at, decide(view)))
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # a policy's sys.exit() must not end the contest

@@ -86,7 +86,8 @@ class Referee:
             self._open = True
             self._begin(at)
         elif type(event) is Ended:
-            _, key, ending, answer, tokens, context, calls, errors, entropy = event
+            # A slice is a plain tuple, which unpacks faster than a named one.
+            key, ending, answer, tokens, context, calls, errors, entropy = event[1:]
             order = self._running.pop(key, None)
             if order is not None:
                 start, started_s = order.start, order.started_s
@@ -140,7 +141,7 @@ class Referee:
 
     def _carry_out(self, decision: object, at: float, progress_of: ProgressOf) -> list[Command]:
         if type(decision) is Submit:
-            answer, reason = decision
+            answer, reason = decision[:]
             if answer is not None and not self._lowest <= answer <= self._highest:
                 raise Refused(f"submitted {answer}, which is outside the range of answers")
             return self._answer(at, answer, reason, None, progress_of)
@@ -148,7 +149,7 @@ class Referee:
             raise Refused(f"returned {type(decision).__name__}, not Submit or GoOn")
         if at >= self._stop_at:
             return self._step_in(at, HARD_LIMIT, None, progress_of)
-        starts, cancel, wrap_up, ask_by_s, self._endings_wanted = decision
+        starts, cancel, wrap_up, ask_by_s, self._endings_wanted = decision[:]
         commands = self._interrupt(cancel, wrap_up, at, progress_of) if cancel or wrap_up else []
         if starts:
             commands.append(self._launch(starts, at - self._began_at))

@@ -74,8 +74,14 @@ def majority(attempts: Sequence[Attempt]) -> int | None:
 def entropy(attempts: Sequence[Attempt]) -> int | None:
     """The largest sum of 1 / entropy. An attempt with no entropy weighs as much as the others' mean."""
     cast = ballots(attempts)
-    if len(answers := {ballot.answer for ballot in cast}) <= 1:
-        return answers.pop() if answers else None
+    if not cast:
+        return None
+    leader = cast[0].answer
+    for ballot in cast:
+        if ballot.answer != leader:
+            break
+    else:
+        return leader
     weights: dict[int | None, float] = {}
     for ballot in cast:
         measured = ballot.entropy

@@ -18,6 +18,7 @@ from olympace.simulator.engine import Engine
 from olympace.simulator.world import BaseWorld
 
 Handle = Callable[[Event, ProgressOf], list[Command]]
+_new = tuple.__new__
 
 
 class Contest(NamedTuple):
@@ -61,7 +62,7 @@ def _contest(
     yield timeout(now)
     for problem in range(world.rules.problems):
         engine.begin(problem, now)
-        commands: list[Any] = handle(tuple.__new__(Posed, (now,)), progress)
+        commands: list[Any] = handle(_new(Posed, (now,)), progress)
         while True:
             last = commands.pop()
             for command in commands:
@@ -74,7 +75,7 @@ def _contest(
             if type(last) is Ask:
                 commands = handle(consult(decide, last[0], now), progress)
             elif type(last) is Wait:
-                events: Sequence[Event] = gpu.run(*last) or [Woke(gpu.now)]
+                events: Sequence[Event] = gpu.run(last[0], last[1]) or [Woke(gpu.now)]
                 yield timeout(gpu.now - now)
                 now = gpu.now
                 for event in events:

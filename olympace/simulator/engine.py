@@ -93,13 +93,14 @@ class Engine:
             answers, tokens, calls, errors, entropies, held = self._world.block(index)
             ordinals = range(index * BLOCK, (index + 1) * BLOCK)
             endings = [_NO_ANSWER if answer is None else _ANSWERED for answer in answers]
-            contexts = self._prompt + (np.array(tokens) * self._growth).astype(np.int64)
+            contexts = self._prompt + (np.fromiter(tokens, np.int64) * self._growth).astype(np.int64)
             measured = contexts.tolist(), calls, errors, entropies if self._has_entropy else repeat(None)
             keys = cycle([f"s{ordinal}" for ordinal in ordinals])
             jobs: list[Job] = list(
                 zip(tokens, cycle(ordinals), keys, endings, answers, tokens, *measured, strict=False)
             )
-            for at in np.flatnonzero((contexts > self._room) | (np.array(calls) >= self._turns)).tolist():
+            past_a_limit = (contexts > self._room) | (np.fromiter(calls, np.int64) >= self._turns)
+            for at in np.flatnonzero(past_a_limit).tolist():
                 play = Play(answers[at], tokens[at], calls[at], errors[at], entropies[at], held[at])
                 jobs[at] = self._job(at // BLOCK, jobs[at][2], play, self._prompt, None, jobs[at][1])
             self._job_blocks[index] = jobs

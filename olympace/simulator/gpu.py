@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Iterable
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
-from math import inf, sqrt
+from math import floor, inf, sqrt
 from typing import Any
 
 from olympace.policy.protocol import Ended, Progress
@@ -91,7 +91,8 @@ class Gpu:
 
     def open_with(self, jobs: list[Job], prompt: int) -> None:
         """Start the first attempts of a problem at once: `start` for each, without its overhead."""
-        self._jobs = {job[2]: job for job in jobs}
+        for job in jobs:
+            self._jobs[job[2]] = job
         self._admissions, self._held, self._decoding = len(jobs), float(prompt * len(jobs)), jobs
         heapify(jobs)
 
@@ -145,11 +146,12 @@ class Gpu:
 
     def progress(self, key: str) -> Progress:
         mark, _, _, _, _, tokens, context, calls, errors, _ = self._jobs[key]
-        left = self._steps_left.get(key, mark - self._step)
-        if left <= 0:
+        left = self._steps_left[key] if key in self._steps_left else mark - self._step
+        if left <= 0.0:
             return tokens, context, calls, errors
-        done = 1 - left / tokens
-        return int(tokens - left), int(context - left * self._growth), int(calls * done), int(errors * done)
+        done = 1.0 - left / tokens
+        context -= left * self._growth
+        return floor(tokens - left), floor(context), floor(calls * done), floor(errors * done)
 
     def run(self, until: float, endings: int) -> list[Ended]:
         """Advance to `until`, or to the moment when `endings` attempts, or all, have ended."""
@@ -197,7 +199,8 @@ class Gpu:
         if now > at:
             if decoding:
                 first_s = fixed_s + per_token_s * held
-                steps = 2 * (now - at) / (first_s + sqrt(first_s**2 + 2 * per_token_s * gain * (now - at)))
+                spent_s = 2.0 * (now - at)
+                steps = spent_s / (first_s + sqrt(first_s * first_s + per_token_s * gain * spent_s))
                 step, held = step + steps, held + gain * steps
             at = now
         self.now, self._decoded_until, self._step, self._held = now, at, step, held

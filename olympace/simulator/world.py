@@ -152,7 +152,7 @@ class World(BaseWorld):
 
         accuracy = (_sigmoid(self._log_odds + world.retrieval_effect) if notes else self.accuracies)[:, None]
         right = right_luck < accuracy
-        rival = (rival_luck[:, :, None] < self._left_after[:, None, :]).sum(axis=2)
+        rival = (rival_luck < self._left_after.T[:, :, None]).sum(axis=0)
         rows = np.arange(count)[:, None]
         value = np.where(rival < _RIVALS, self._rival_values[rows, rival], own_value)
         away = np.where(right, 0, 1 + (value * (choices - 1)).astype(np.int64))
