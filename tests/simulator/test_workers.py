@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -36,12 +38,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_figures(tmp_path):
     asked = {"policies": ["baseline", OWN], "runs": 300, "stress_runs": 0, "problems": 20}
     loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **loopback) as cluster:
-        victims = [next(iter(cluster.workers.values())).process.process]
+        victims = [next(iter(cluster.workers.values())).pid]
 
         def kill_one(done, total):
             while victims:
                 assert done < total
-                victims.pop().kill()
+                os.kill(victims.pop(), signal.SIGKILL)
 
         there = {"scheduler": cluster.scheduler_address}
         assert compare(**asked, **there, progress=kill_one).to_dict() == compare(**asked, workers=1).to_dict()
