@@ -1,6 +1,6 @@
 """The tables of docs/pace.md: python benchmarks/pace.py [scenarios] [ablation].
 
-`pace` was developed on seeds 0, 900, 901 and 5000. These runs use another.
+`pace` was developed on seeds 0, 900, 901, 5000, 6000 and 6001. These runs use another.
 """
 
 import sys
@@ -9,7 +9,8 @@ from olympace.simulator import compare
 from olympace.simulator.scenarios import SCENARIOS
 from olympace.text import clock
 
-SEED = 6000
+SEED = 6002
+CHEAP_BATCH = {"step_ms": 8, "step_ms_per_attempt": 0.1, "step_ms_per_100k": 0.5}
 ABLATIONS = [
     (
         {},
@@ -23,6 +24,9 @@ ABLATIONS = [
             "The price's feedback": "feedback=0",
         },
     ),
+    ({"scenario": "easy"}, {"The price's feedback": "feedback=0"}),
+    ({"scenario": "hard-last"}, {"The price's feedback": "feedback=0"}),
+    ({"assume": CHEAP_BATCH}, {"A wider batch": "batch=8"}),
     ({"scenario": "no-signal"}, {"Learning whether to trust signals": "trust=1"}),
     (
         {"limit_s": 8000},
