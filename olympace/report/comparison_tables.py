@@ -14,7 +14,7 @@ class Table(NamedTuple):
 
 
 def interval(bounds: Interval) -> str:
-    return f"{bounds[0]:+.2f} to {bounds[1]:+.2f}" if isfinite(bounds[0]) else "unknown"
+    return f"{bounds[0]:+z.2f} to {bounds[1]:+z.2f}" if isfinite(bounds[0]) else "unknown"
 
 
 def scores_table(comparison: Comparison) -> Table:
@@ -48,7 +48,7 @@ def differences_table(comparison: Comparison) -> Table:
         [
             [
                 each.name,
-                f"{each.delta:+.2f}",
+                f"{each.delta:+z.2f}",
                 interval(each.delta_ci),
                 f"{each.beats_in_one:.0%}",
                 f"{each.beats_in_two:.0%}",
@@ -89,7 +89,7 @@ def scenarios_table(comparison: Comparison) -> Table:
             [
                 each.name,
                 *(
-                    f"{s['delta']:+.1f} ± {s['delta_ci'][1] - s['delta']:.1f}"
+                    f"{s['delta']:+z.1f} ± {s['delta_ci'][1] - s['delta']:.1f}"
                     for s in each.scenarios.values()
                 ),
             ]
@@ -103,7 +103,7 @@ def ceilings_table(comparison: Comparison) -> Table:
         ["Policy", "Score", "Perfect chooser (unreachable)", "Endless voting (unreachable)"],
         [
             [each.name, f"{each.mean:.1f}"]
-            + [f"{top:.1f} ({top - each.mean:+.1f})" for top in (each.perfect_chooser, each.voting_limit)]
+            + [f"{top:.1f} ({top - each.mean:+z.1f})" for top in (each.perfect_chooser, each.voting_limit)]
             for each in comparison.policies
         ],
     )

@@ -21,7 +21,7 @@ def sweep_conclusion(table: "pd.DataFrame") -> str:
     point = ", ".join(f"{name}={_shown(best[name])}" for name in table.attrs["varied"])
     return (
         f"In {table.attrs['runs']:,} simulated contests a point, {table.attrs['policy']} scores "
-        f"{table.attrs['reference']:.2f} as it is, and best at {point}: {best['delta']:+.2f} "
+        f"{table.attrs['reference']:.2f} as it is, and best at {point}: {best['delta']:+z.2f} "
         f"(95% interval {interval((best['delta_low'], best['delta_high']))})."
     )
 
@@ -34,7 +34,7 @@ def sweep_table(table: "pd.DataFrame") -> Table:
             [
                 *(_shown(row[name]) for name in varied),
                 f"{row['mean']:.2f}",
-                f"{row['delta']:+.2f}",
+                f"{row['delta']:+z.2f}",
                 interval((row["delta_low"], row["delta_high"])),
                 clock(row["mean_seconds"]),
                 f"{row['out_of_time']:.1f}",
@@ -78,8 +78,8 @@ def _overtakes(crossing: dict[str, Any]) -> str:
         return "not in the range"
     if crossing["ahead_throughout"]:
         return "over the whole range"
-    low, high = ("beyond" if end is None else f"{end:.2f}" for end in crossing["at_ci"])
-    return f"{crossing['at']:.2f} ({low} to {high})"
+    low, high = ("beyond" if end is None else f"{end:z.2f}" for end in crossing["at_ci"])
+    return f"{crossing['at']:z.2f} ({low} to {high})"
 
 
 def break_even_table(table: "pd.DataFrame") -> Table:
@@ -89,7 +89,7 @@ def break_even_table(table: "pd.DataFrame") -> Table:
     return Table(
         ["Policy", "What varies", "Now", *(f"Overtakes {rival} at" for rival in table["rival"].unique())],
         [
-            [own[0]["policy"], own[0]["axis"], f"{own[0]['now']:.2f}", *map(_overtakes, own)]
+            [own[0]["policy"], own[0]["axis"], f"{own[0]['now']:z.2f}", *map(_overtakes, own)]
             for own in by_idea.values()
         ],
         left=2,
@@ -106,7 +106,7 @@ def break_even_figure(table: "pd.DataFrame", idea: str) -> "Figure":
         if crossing["at"] is not None and not crossing["ahead_throughout"]:
             axes.plot(crossing["at"], level, "D", color=colour, markeredgecolor="black", zorder=3)
             axes.annotate(
-                f"{crossing['at']:.2f}", (crossing["at"], level), (7, -13), textcoords="offset points"
+                f"{crossing['at']:z.2f}", (crossing["at"], level), (7, -13), textcoords="offset points"
             )
     axes.plot(rows["value"], rows["mean"], "o-", color=BLUE, label=label(crossings[0]["policy"], 28))
     axes.fill_between(

@@ -34,7 +34,7 @@ def runs_table(validation: Validation) -> Table:
     largest = timed.sort_values("timed", ascending=False, kind="stable").head(MAX_RUNS)
     first = "Run" if len(timed) <= MAX_RUNS else f"Run ({MAX_RUNS} largest of {len(timed):,})"
     return [first, "Fitted to it", "Timed problems", "Median error", "Bias"], [
-        [run, "yes" if fitted_to else "no", count, f"{error:.1%}", f"{bias:+.1%}"]
+        [run, "yes" if fitted_to else "no", count, f"{error:.1%}", f"{bias:+z.1%}"]
         for run, _, count, error, bias, fitted_to in largest.itertuples(index=False)
     ]
 
@@ -70,7 +70,7 @@ def _elapsed(validation: Validation) -> Figure:
     errors.axhline(0, color=GREY, lw=0.8)
     errors.scatter(rows["elapsed"], rows["error"], s=12, color=BLUE, alpha=0.7, lw=0)
     errors.set(xscale="log", xlabel="Logged seconds", ylabel="Error of the prediction")
-    errors.yaxis.set_major_formatter(StrMethodFormatter("{x:+.0%}"))
+    errors.yaxis.set_major_formatter(StrMethodFormatter("{x:+z.0%}"))
     for axis in (times.xaxis, times.yaxis, errors.xaxis):
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(StrMethodFormatter("{x:,g}"))

@@ -78,7 +78,7 @@ def tables(scores: VoteScores) -> list[Shown]:
 
 
 def _against_reference(vote: pd.Series) -> list[str]:
-    delta = f"{vote['delta']:+.1%} ({vote['delta_low']:+.0%} to {vote['delta_high']:+.0%})"
+    delta = f"{vote['delta']:+z.1%} ({vote['delta_low']:+z.0%} to {vote['delta_high']:+z.0%})"
     return [f"{vote['won']:,}", f"{vote['lost']:,}", delta]
 
 

@@ -95,7 +95,7 @@ class Comparison:
             return f"In simulation, {reference.name} scores {own} in {clock(reference.mean_seconds)}."
         best = max(rivals, key=lambda each: each.mean)
         low, high = best.delta_overall_ci
-        gap = f"{best.delta:+.2f} points (95% interval {low:+.2f} to {high:+.2f})"
+        gap = f"{best.delta:+z.2f} points (95% interval {low:+z.2f} to {high:+z.2f})"
         if low > 0:
             return f"In simulation, {best.name} scores best: {gap} over the {own} of {reference.name}."
         lead = (

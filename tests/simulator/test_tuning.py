@@ -6,6 +6,8 @@ import pytest
 
 from olympace import InputError
 from olympace.policy import Rules, load_policy
+from olympace.report.comparison_tables import interval
+from olympace.report.sweeps import break_even_table
 from olympace.simulator import break_even, compare, sweep, tune
 from olympace.simulator.breaking_even import overtakes_at
 
@@ -118,3 +120,10 @@ def test_the_break_even_point_is_where_the_line_last_crosses():
     assert table.attrs["crossings"][0]["at"] == 0  # a model that is no more accurate ties with itself
     judged = table.query("idea == 'judge' and rival == 'baseline'")["mean"].tolist()
     assert judged == sorted(judged) and judged[-1] > judged[0]
+
+
+def test_a_figure_that_rounds_to_zero_has_no_minus_sign():
+    assert interval((-0.004, 0.2)) == "+0.00 to +0.20"
+    table = break_even(["accuracy"], runs=2, **SMALL)
+    table.attrs["crossings"][0] |= {"at": -0.001, "at_ci": (-0.004, 0.01), "ahead_throughout": False}
+    assert break_even_table(table).rows[0][3] == "0.00 (0.00 to 0.01)"

@@ -61,10 +61,10 @@ def command(
         print_json({"simulated": True, "output": str(output), **asdict(tuned)})
     else:
         say(tuned.conclusion)
-        say(f"On the contests of its own {tuned.trials} trials the search saw {tuned.search_gain:+.2f}.")
+        say(f"On the contests of its own {tuned.trials} trials the search saw {tuned.search_gain:+z.2f}.")
         print_table(["Parameter", "Value"], tuned.values.items())
         print_table(
-            ["Scenario", "Gain on fresh seeds"], ((k, f"{v:+.2f}") for k, v in tuned.by_scenario.items())
+            ["Scenario", "Gain on fresh seeds"], ((k, f"{v:+z.2f}") for k, v in tuned.by_scenario.items())
         )
         say(f"Wrote {output}")
     warn(tuned.warnings)

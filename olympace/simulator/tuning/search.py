@@ -152,7 +152,7 @@ def _score(
 def _conclusion(unchanged: bool, gain: float, low: float, high: float) -> str:
     if unchanged:
         return "No gain: no trial beat the policy as it was given, so the file holds its values."
-    measured = f"{gain:+.2f} simulated points on fresh seeds (95% interval {low:+.2f} to {high:+.2f})"
+    measured = f"{gain:+z.2f} simulated points on fresh seeds (95% interval {low:+z.2f} to {high:+z.2f})"
     if low > 0:
         return f"The gain is real: {measured}."
     return f"The gain is not real: {measured}. The search picked noise; keep the policy as it was."
