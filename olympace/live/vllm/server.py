@@ -19,7 +19,11 @@ from olympace.live.keeper import Kept
 from olympace.live.vllm import flags, model
 from olympace.policy.settings import Serving
 
-_DEFAULT_ENVIRONMENT = {"VLLM_NO_USAGE_STATS": "1", "TOKENIZERS_PARALLELISM": "false"}
+_DEFAULT_ENVIRONMENT = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "PYTHONUNBUFFERED": "1",  # or its log is out of order, and loses its end when the process is killed
+}
 _OUT_OF_MEMORY = re.compile(
     r"OutOfMemoryError|CUDA (?:error: )?out of memory|No available memory for the cache blocks"
     r"|less than desired GPU memory utilization|larger than the available KV cache memory"

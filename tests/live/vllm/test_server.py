@@ -28,6 +28,7 @@ def model(tmp_path, monkeypatch):
         file.parent.mkdir(parents=True)
         shutil.copy(FAKE, file)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "packages"))
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # containers often set it, and users seldom do
     (tmp_path / "1").mkdir()
     return tmp_path / "1"
 
