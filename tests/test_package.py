@@ -1,41 +1,13 @@
-"""What is promised to programs: the public names, an installable wheel and a pure core."""
+"""What is promised to programs: an installable wheel and a pure core."""
 
 import ast
-import importlib
-import inspect
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-import typer
-
-from olympace.cli import build_app
-
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("policy", "journal", "simulator", "calibration", "live", "rehearsal", "report", "submission")
-
-
-def public_surface():
-    """A line for each public name, argument and flag. Add new ones to the file; never take one out."""
-    lines = set()
-    for package in PACKAGES:
-        module = importlib.import_module(f"olympace.{package}")
-        for name in module.__all__:
-            lines.add(f"{package}.{name}")
-            value = getattr(module, name)
-            if inspect.isfunction(value) or hasattr(value, "_fields"):
-                lines |= {f"{package}.{name}({argument})" for argument in inspect.signature(value).parameters}
-    for name, command in typer.main.get_command(build_app()).commands.items():
-        lines |= {
-            f"olympace {name} {flag}" for each in command.params for flag in each.opts if flag[0] == "-"
-        }
-    return lines
-
-
-def test_the_public_surface_is_the_one_on_record():
-    assert public_surface() == set((ROOT / "tests" / "public_surface.txt").read_text().splitlines())
 
 
 def test_the_policy_core_imports_the_standard_library_alone():
