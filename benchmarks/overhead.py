@@ -17,8 +17,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from olympace.live import Solver
-from olympace.live.client import Client
-from olympace.simulator.profile import load_profile
+from olympace.live.server.client import Client
+from olympace.simulator.model.profile import load_profile
 
 STEADY = {
     "step_ms": 10,
@@ -55,8 +55,8 @@ def cost(interval: int, context: int) -> tuple[float, float]:
         def reading_at(tokens: int) -> tuple[float, int]:
             while True:
                 time.sleep(0.25)
-                crew = solver._run.driver.crew
-                if crew and (so_far := sum(each[0] for each in crew.progress().values())) >= tokens:
+                group = solver._run.driver.group
+                if group and (so_far := sum(each[0] for each in group.progress().values())) >= tokens:
                     return time.process_time(), so_far
 
         (began, first), (ended, last) = reading_at(1600), reading_at(9000)

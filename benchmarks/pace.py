@@ -6,7 +6,7 @@
 import sys
 
 from olympace.simulator import compare
-from olympace.simulator.scenarios import SCENARIOS
+from olympace.simulator.model.scenarios import SCENARIOS
 from olympace.text import clock
 
 SEED = 6002

@@ -18,9 +18,9 @@ from olympace.live import replay
 from olympace.policy import load_policy
 from olympace.policy.presets import PRESETS
 from olympace.rehearsal import rehearse
-from olympace.simulator.contest import simulate
-from olympace.simulator.profile import Profile, load_profile
-from olympace.simulator.world import World
+from olympace.simulator.model.contest import simulate
+from olympace.simulator.model.profile import Profile, load_profile
+from olympace.simulator.model.world import World
 
 
 class Parity(NamedTuple):

@@ -5,7 +5,7 @@ from statistics import fmean, median
 from olympace.policy import Rules
 from olympace.policy.presets import PRESETS
 from olympace.simulator import compare, load_profile
-from olympace.simulator.world import BLOCK, World
+from olympace.simulator.model.world import BLOCK, World
 from olympace.text import clock
 
 SEED, RUNS = 7000, 1000

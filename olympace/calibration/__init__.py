@@ -1,11 +1,11 @@
 """From logs to an attempt table, to a fitted profile, to a check of that profile."""
 
 from olympace.calibration.calibrating import Calibration, calibrate
-from olympace.calibration.exporting import Exported, export
-from olympace.calibration.logs import Logs, read_logs, write_table
 from olympace.calibration.probing import Probe, probe
 from olympace.calibration.validating import Validation, validate
 from olympace.calibration.voting import VoteScores, score_votes
+from olympace.logs import Logs, read_logs, write_table
+from olympace.logs.fine_tuning import Exported, export
 
 __all__ = [
     "Calibration",

@@ -16,11 +16,11 @@ from olympace.calibration.models.length import LOG_Z_WEIGHTS, Z
 from olympace.errors import InputError, located
 from olympace.policy import Policy, load_policy
 from olympace.policy.records import Rules
-from olympace.simulator.batches import COLUMN, Worlds
-from olympace.simulator.contenders import contest_rules
-from olympace.simulator.parameters import Parameters
-from olympace.simulator.profile import Entry, Profile
-from olympace.simulator.workers import Job, Progress, mapper_for, run_jobs
+from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.profile import Profile, ProfileValue
+from olympace.simulator.montecarlo.batches import COLUMN, Worlds
+from olympace.simulator.montecarlo.contenders import contest_rules
+from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_jobs
 
 RERUN_SD = 1.7  # published, for `baseline` on one set of 50 problems (arXiv 2603.27844)
 _RERUN_SD_WORTH = 4  # it counts as this many degrees of freedom beside the user's own scores
@@ -84,7 +84,7 @@ def anchored(
     )
     scores = ", ".join(f"{score:g}" for score in anchor.scores)
     source = f"{anchor.spec} scoring {scores} of {anchor.rules.problems} (standard error {anchor.error:.2f})"
-    entry = Entry(value=_bounded(near - settled / slope), origin="anchored", source=source)
+    entry = ProfileValue(value=_bounded(near - settled / slope), origin="anchored", source=source)
     notes = (f"Anchored to {source}. That it reproduces this score validates nothing.", *profile.notes)
     parameters = profile.parameters | {"difficulty": entry}
     return profile.model_copy(update={"parameters": parameters, "draws": draws, "notes": notes})
@@ -118,7 +118,7 @@ def _misses(
 ) -> list[float]:
     """The mean score less the anchor's, for each trial of (parameters, difficulty, problems to simulate)."""
     jobs = [
-        Job(
+        Simulation(
             (anchor.policy,),
             Worlds(replace(parameters, difficulty=difficulty), anchor.rules, seed),
             math.ceil(problems / anchor.rules.problems),

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import pandas as pd
 
 from olympace.calibration.fit import Estimates, bounded
+from olympace.calibration.prior import starting_profile
 from olympace.calibration.scales import WIDTHS, to_scale
-from olympace.calibration.starting import starting_profile
-from olympace.simulator.profile import DECLARED, Entry, Profile
+from olympace.simulator.model.profile import DECLARED, Profile, ProfileValue
 
 Z_90 = 1.645
 LEAST_FROM_DATA = 0.1  # a parameter whose variance the data cut by less keeps its prior value
@@ -38,13 +38,13 @@ def assemble(
                 rounded(bounded(name, estimate.centre + z * estimate.sd)) for z in (0, -Z_90, Z_90)
             )
             families = f"{estimate.families:,} famil{'y' if estimate.families == 1 else 'ies'}"
-            entries[name] = Entry(value=value, origin="fitted", source=f"{families} in {logs}")
+            entries[name] = ProfileValue(value=value, origin="fitted", source=f"{families} in {logs}")
             moved = abs(estimate.centre - to_scale(name, before.value)) > Z_90 * estimate.sd
             row |= {"value": value, "low": low, "high": high, "verdict": MOVED if moved else CONFIRMED}
             row |= {"from_data": estimate.from_data, "families": estimate.families}
         elif name in WIDTHS and before.origin != "assumed" and before != starting[name]:
             source = f"not fitted to these logs; the prior profile's value ({before.source})"
-            entries[name] = Entry(value=before.value, origin="assumed", source=source)
+            entries[name] = ProfileValue(value=before.value, origin="assumed", source=source)
         if name in WIDTHS:
             rows.append(row)
     drawn = tuple(

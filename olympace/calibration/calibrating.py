@@ -7,22 +7,22 @@ from typing import Literal
 import pandas as pd
 from pydantic import ValidationError
 
-from olympace.calibration import pair
+from olympace.calibration import two_setups
 from olympace.calibration.anchor import anchored, parse_anchor
 from olympace.calibration.assemble import MOVED, assemble
-from olympace.calibration.attempts import Prepared, prepare
+from olympace.calibration.censoring import Prepared, prepare
 from olympace.calibration.estimate import Resampling
 from olympace.calibration.fit import Estimates, fit_apart_from_length, fit_length, values_of, without_notes
-from olympace.calibration.logs import Logs, read_logs
 from olympace.calibration.models.length import SHIFTS
 from olympace.calibration.models.roles import fit_roles
 from olympace.calibration.notes import fit_notes, listed
+from olympace.calibration.prior import CREDIT, credit_for, starting_profile
 from olympace.calibration.screening import screened
-from olympace.calibration.starting import CREDIT, credit_for, starting_profile
 from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
+from olympace.logs import Logs, read_logs
 from olympace.policy.parameters import Declared, checked_value
-from olympace.simulator.profile import Profile, Setup, load_profile
+from olympace.simulator.model.profile import Profile, Setup, load_profile
 
 LogSource = Logs | PathLike | Iterable[PathLike]
 CONTEXT = 65_536
@@ -72,12 +72,12 @@ def calibrate(
     setups = [_setup(base.setup, setup, "--setup")]
     setups.append(_setup(setups[0], versus_setup, "--versus-setup"))
     table, remarks = (
-        (both[0].table, []) if versus is None else pair.paired_table(both[0].table, both[1].table)
+        (both[0].table, []) if versus is None else two_setups.paired_table(both[0].table, both[1].table)
     )
     table, skipped = screened(table, [leave_out] if isinstance(leave_out, str) else list(leave_out))
     prepared = prepare(table, checked_context(context))
     resampling = Resampling(prepared.families, draws, seed)
-    arms = [pair.one_arm(prepared, arm) for arm in range(len(both))]
+    arms = [two_setups.one_arm(prepared, arm) for arm in range(len(both))]
     estimates, lengths = _fit(arms, asdict(base.values()), resampling, context)
 
     def finish(arm: int, found: Estimates, start: Profile, always: Iterable[str] = ()) -> Calibration:
@@ -104,8 +104,8 @@ def calibrate(
     first = finish(0, estimates[0], base)
     if versus is None:
         return first
-    second = finish(1, estimates[1], pair.as_prior(first.profile), pair.SHIFTED)
-    return Calibration(first.profile, first.parameters, first.notes, second, pair.differences(lengths))
+    second = finish(1, estimates[1], two_setups.as_prior(first.profile), two_setups.SHIFTED)
+    return Calibration(first.profile, first.parameters, first.notes, second, two_setups.differences(lengths))
 
 
 def as_logs(source: LogSource, truth: PathLike | None, columns: Mapping[str, str] | None) -> Logs:
@@ -137,7 +137,7 @@ def _fit(
     lengths = fit_length(plain, prior, resampling, spread, SHIFTS if len(arms) > 1 else ())
     estimates[0] |= lengths
     if len(arms) > 1:
-        estimates[1] |= lengths | pair.shifted(lengths)
+        estimates[1] |= lengths | two_setups.shifted(lengths)
     known = prior
     for arm, found, cut in zip(arms, estimates, attempts, strict=True):
         found |= fit_roles(arm.rows, cut, values_of(found, known), resampling)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from olympace.calibration.attempts import IN_TURN, Prepared
-from olympace.calibration.replicas import draw_logs
-from olympace.simulator.parameters import Parameters
+from olympace.calibration.censoring import IN_TURN, Prepared
+from olympace.calibration.synthetic_logs import draw_logs
+from olympace.simulator.model.parameters import Parameters
 
 REPLICAS = 200
 MAX_SITTINGS = 400  # larger logs are sampled

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from olympace.calibration.attempts import Prepared
+from olympace.calibration.censoring import Prepared
 from olympace.calibration.estimate import Estimate, Resampling, estimate
 from olympace.calibration.models import length
 from olympace.calibration.models.agreement import fit_agreement
@@ -14,8 +14,8 @@ from olympace.calibration.models.signals import fit_signals
 from olympace.calibration.models.simple import fit_chance
 from olympace.calibration.models.speed import fit_speed, run_to_deadlines
 from olympace.calibration.scales import from_scale
-from olympace.simulator.parameters import Parameters
-from olympace.simulator.profile import DECLARED
+from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.profile import DECLARED
 
 Estimates = dict[str, Estimate]
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from olympace.calibration.attempts import prepare
 from olympace.calibration.calibrating import CONTEXT, FROM_SHIPPED, LogSource, as_logs, checked_context
+from olympace.calibration.censoring import prepare
 from olympace.calibration.checks import FITS, MAX_SITTINGS, run_checks
 from olympace.calibration.models.speed import workloads
 from olympace.calibration.notes import listed
 from olympace.files import PathLike
-from olympace.simulator.profile import Profile, load_profile
+from olympace.simulator.model.profile import Profile, load_profile
 
 GOOD_ERROR = 0.08  # the median error of elapsed times, past which the speed is called wrong
 

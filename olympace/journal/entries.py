@@ -5,8 +5,17 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
-from olympace.policy.protocol import Decided, Ended, Event, PolicyFailed, Posed, Progress, Resumed, Woke
 from olympace.policy.records import Attempt, GoOn, Rules, Submit
+from olympace.policy.referee.protocol import (
+    Decided,
+    Ended,
+    Event,
+    PolicyFailed,
+    Posed,
+    Progress,
+    Resumed,
+    Woke,
+)
 
 FORMAT = "olympace-journal"
 VERSION = 1

@@ -27,8 +27,8 @@ from olympace.journal.entries import (
     restore,
 )
 from olympace.journal.transcripts import Transcript, read_transcript
-from olympace.policy.protocol import Ended, Posed
 from olympace.policy.records import Attempt, Role
+from olympace.policy.referee.protocol import Ended, Posed
 
 MAX_BYTES = 2048 * MEGABYTE
 _MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())

@@ -7,11 +7,11 @@ from olympace.files import PathLike
 from olympace.journal.entries import Step
 from olympace.journal.reader import Journal, ProblemRecord, read_journal
 from olympace.policy import Policy, load_policy
-from olympace.policy.consult import consult
-from olympace.policy.loading import PolicyLike
-from olympace.policy.protocol import Answer, Ask, Command, Decided, PolicyFailed
+from olympace.policy.loading.spec import PolicyLike
 from olympace.policy.records import Decide, Decision, Submit
-from olympace.policy.referee import Referee
+from olympace.policy.referee.consult import consult
+from olympace.policy.referee.protocol import Answer, Ask, Command, Decided, PolicyFailed
+from olympace.policy.referee.referee import Referee
 
 
 class Mismatch(NamedTuple):

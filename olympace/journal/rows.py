@@ -6,9 +6,9 @@ from typing import Any
 
 from olympace.journal.reader import Journal, ProblemRecord
 from olympace.journal.replaying import feed
-from olympace.policy.protocol import Launch
 from olympace.policy.records import Role
-from olympace.policy.referee import Referee
+from olympace.policy.referee.protocol import Launch
+from olympace.policy.referee.referee import Referee
 
 
 def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, object]]:

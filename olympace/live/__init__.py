@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from olympace.errors import needs_extra
-from olympace.live.answers import extract_answer
+from olympace.live.attempts.answers import extract_answer
 
 if TYPE_CHECKING:
     from olympace.journal.replaying import replay
+    from olympace.live.batch import solve
     from olympace.live.solver import Solver
-    from olympace.live.solving import solve
 
 __all__ = ["Solver", "extract_answer", "replay", "solve"]
 
 # Loaded on first use: kernels and the policy's process import this package too, and must start fast.
-_HOMES = {"Solver": "live.solver", "solve": "live.solving", "replay": "journal.replaying"}
+_HOMES = {"Solver": "live.solver", "solve": "live.batch", "replay": "journal.replaying"}
 
 
 def __getattr__(name: str) -> Any:

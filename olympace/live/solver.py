@@ -17,13 +17,13 @@ from olympace.files import PathLike
 from olympace.journal import Journal, ProblemRecord
 from olympace.journal.entries import Question, Tick
 from olympace.live.defaults import DEFAULT_POLICY
-from olympace.live.run import Plan, Run
-from olympace.live.serving import server_for
+from olympace.live.run.session import Plan, Run
+from olympace.live.server.connect import server_for
 from olympace.policy import Rules, load_policy
-from olympace.policy.loading import PolicyLike
+from olympace.policy.loading.spec import PolicyLike
+from olympace.policy.parts.votes import majority
 from olympace.policy.records import HARD_LIMIT, SECONDS_PER_PROBLEM
-from olympace.policy.referee import hard_stop_s
-from olympace.policy.votes import majority
+from olympace.policy.referee.referee import hard_stop_s
 
 MAX_PROBLEMS = 100_000
 SOLVER_FAULT = "solver fault"

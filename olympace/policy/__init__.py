@@ -1,9 +1,11 @@
 """Policies: pure functions from a view to a decision, and the parts to write one from."""
 
-from olympace.policy.budgets import equal_share
-from olympace.policy.catalogue import list_policies
-from olympace.policy.loading import load_policy
-from olympace.policy.plans import solvers
+from olympace.policy.loading.catalogue import list_policies
+from olympace.policy.loading.definition import Policy
+from olympace.policy.loading.spec import load_policy
+from olympace.policy.parts.budgets import equal_share
+from olympace.policy.parts.plans import solvers
+from olympace.policy.parts.votes import centric, entropy, majority, shortest, tally, top_two, verified
 from olympace.policy.records import (
     AGREED,
     ALL_ENDED,
@@ -20,8 +22,6 @@ from olympace.policy.records import (
     Submit,
     View,
 )
-from olympace.policy.resolved import Policy
-from olympace.policy.votes import centric, entropy, majority, shortest, tally, top_two, verified
 
 __all__ = [
     "AGREED",

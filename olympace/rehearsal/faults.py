@@ -29,7 +29,7 @@ _STUBBORN = 0.15  # the share of broken headers and empty completions that outla
 Faults = bool | Mapping[str, float]
 
 
-class Mishap(NamedTuple):
+class InjectedFault(NamedTuple):
     kind: str
     turn: int
     times: int
@@ -44,11 +44,11 @@ def checked_rates(faults: Faults) -> dict[str, float]:
     return rates
 
 
-def draw(rates: Mapping[str, float], key: str, turns: int) -> Mishap | None:
+def draw(rates: Mapping[str, float], key: str, turns: int) -> InjectedFault | None:
     random = Random(f"fault {key}")
     luck = random.random()
     for kind, rate in rates.items():
         if (luck := luck - rate) < 0:
             stubborn = kind in ("header", "empty") and random.random() < _STUBBORN
-            return Mishap(kind, random.randrange(min(turns, 8)), 9 if stubborn else 1)
+            return InjectedFault(kind, random.randrange(min(turns, 8)), 9 if stubborn else 1)
     return None

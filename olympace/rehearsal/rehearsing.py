@@ -11,20 +11,20 @@ from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
 from olympace.journal import Journal
 from olympace.journal.entries import Question
+from olympace.live.batch import digest, run_through
 from olympace.live.defaults import DEFAULT_POLICY
-from olympace.live.run import Plan
+from olympace.live.run.session import Plan
 from olympace.live.solver import checked_rules
-from olympace.live.solving import digest, run_through
 from olympace.policy import load_policy
-from olympace.policy.loading import PolicyLike
-from olympace.policy.referee import hard_stop_s
-from olympace.rehearsal.casting import PROBLEM_OPENING
+from olympace.policy.loading.spec import PolicyLike
+from olympace.policy.referee.referee import hard_stop_s
 from olympace.rehearsal.clocks import FastClock, VirtualClock
 from olympace.rehearsal.faults import Faults, checked_rates
+from olympace.rehearsal.routing import PROBLEM_OPENING
 from olympace.rehearsal.stand_in import HANGS, StandIn
-from olympace.simulator.profile import Profile, load_profile
-from olympace.simulator.scenarios import in_scenario
-from olympace.simulator.world import World
+from olympace.simulator.model.profile import Profile, load_profile
+from olympace.simulator.model.scenarios import in_scenario
+from olympace.simulator.model.world import World
 
 FAULTY_TOOL_TIMEOUT_S = 1.5  # code that hangs does so in real time
 

@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import inf, sqrt
 
-from olympace.live.clock import Clock, Timer
-from olympace.simulator.gpu import kv_capacity, step_seconds
-from olympace.simulator.parameters import Parameters
+from olympace.live.run.clock import Clock, Timer
+from olympace.simulator.model.gpu import kv_capacity, step_seconds
+from olympace.simulator.model.parameters import Parameters
 
 _CLOSE = 1e-4  # tokens
 
@@ -23,7 +23,7 @@ class EngineDead(Exception):
 
 
 @dataclass(eq=False)
-class Seat:
+class ScheduledRequest:
     prompt: int
     decoded: float = 0.0
     mark: float = inf  # when `decoded` gets here, `reached` is set
@@ -38,8 +38,8 @@ class Seat:
 class Scheduler:
     def __init__(self, parameters: Parameters, eagle3: bool, clock: Clock) -> None:
         self.capacity = kv_capacity(parameters, eagle3)
-        self.running: list[Seat] = []
-        self.waiting: deque[Seat] = deque()
+        self.running: list[ScheduledRequest] = []
+        self.waiting: deque[ScheduledRequest] = deque()
         self.preemptions = 0
         self._parameters, self._eagle3, self._clock = parameters, eagle3, clock
         self._decoded_until = clock.now()
@@ -50,10 +50,10 @@ class Scheduler:
         return sum([seat.prompt + seat.decoded for seat in self.running])
 
     @contextmanager
-    def seat(self, prompt: int, unread: int) -> Iterator[Seat]:
+    def seat(self, prompt: int, unread: int) -> Iterator[ScheduledRequest]:
         """A request's place, for as long as it lasts. `unread` tokens of its prompt are in no cache."""
         self._catch_up()
-        seat = Seat(prompt)
+        seat = ScheduledRequest(prompt)
         if not self.waiting and self._fits(seat):
             self._admit(seat, unread)
         else:
@@ -67,7 +67,7 @@ class Scheduler:
                     queue.remove(seat)
             self._plan()
 
-    async def decode(self, seat: Seat, tokens: int) -> None:
+    async def decode(self, seat: ScheduledRequest, tokens: int) -> None:
         """Return once the request has `tokens` tokens in all."""
         if not seat.lost:
             seat.mark = tokens
@@ -88,10 +88,10 @@ class Scheduler:
             seat.reached.set()
         self.running, self.waiting = [], deque()
 
-    def _fits(self, seat: Seat) -> bool:
+    def _fits(self, seat: ScheduledRequest) -> bool:
         return not self.running or self.held + seat.held + len(self.running) + 1 < self.capacity
 
-    def _admit(self, seat: Seat, unread: float) -> None:
+    def _admit(self, seat: ScheduledRequest, unread: float) -> None:
         self.running.append(seat)
         self._decoded_until += unread / self._parameters.prefill_per_s
 

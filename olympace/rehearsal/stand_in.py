@@ -14,14 +14,14 @@ from olympace.errors import InputError
 from olympace.files import MEGABYTE
 from olympace.journal.entries import SIMULATED_MODEL
 from olympace.live.backends.vocabulary import STOP_TOKENS, VOCABULARY_SIZE, encode, encoding
-from olympace.live.clock import Clock
+from olympace.live.run.clock import Clock
 from olympace.policy.settings import Serving
 from olympace.rehearsal import wire
-from olympace.rehearsal.acting import Actor, Lines
-from olympace.rehearsal.casting import Cast
 from olympace.rehearsal.faults import RESTART_S
+from olympace.rehearsal.routing import Router
 from olympace.rehearsal.scheduler import EngineDead, Scheduler
-from olympace.simulator.world import World
+from olympace.rehearsal.script import Script, ScriptedReply
+from olympace.simulator.model.world import World
 
 HANGS = ("never", "attempts", "always")
 _CUTTING = ("drop", "stall", "error", "death")
@@ -47,7 +47,7 @@ class StandIn:
         self.url, self.hang, self.truths = "", hang, world.truths
         self.injected: Counter[str] = Counter()
         self._world, self._serving, self._clock, self._port = world, serving, clock, port
-        self._cast = Cast(world, fault_rates)
+        self._cast = Router(world, fault_rates)
         self._gpu = Scheduler(world.parameters, serving.eagle3, clock)
         self._context = min(serving.context, self._gpu.capacity)
         self._back_at = -1.0
@@ -181,8 +181,8 @@ class StandIn:
         self,
         reply: web.StreamResponse,
         completion: wire.Completion,
-        actor: Actor | None,
-        lines: Lines,
+        actor: Script | None,
+        lines: ScriptedReply,
         read: int,
         limit: int,
         stream: bool,

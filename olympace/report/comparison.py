@@ -5,9 +5,9 @@ from olympace.report import comparison_plots as plots
 from olympace.report import comparison_tables as tables
 from olympace.report.page import Page
 from olympace.report.timeline import timeline
-from olympace.simulator.profile import DECLARED, Profile
-from olympace.simulator.results import Comparison
-from olympace.simulator.scenarios import SCENARIOS
+from olympace.simulator.model.profile import DECLARED, Profile
+from olympace.simulator.model.scenarios import SCENARIOS
+from olympace.simulator.montecarlo.results import Comparison
 
 
 def comparison_report(comparison: Comparison, path: PathLike) -> None:

@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from olympace.report.page import BLUE, COLOURS, GREY, ORANGE, RED, SKY, label, new_figure
-from olympace.simulator.batches import CAUSES
-from olympace.simulator.regimes import REGIMES
-from olympace.simulator.results import Comparison, Standing
+from olympace.simulator.montecarlo.batches import CAUSES
+from olympace.simulator.montecarlo.regimes import REGIMES
+from olympace.simulator.montecarlo.results import Comparison, Standing
 
 _MARKERS = "os^Dv"
 

@@ -3,7 +3,7 @@
 from math import isfinite
 from typing import NamedTuple
 
-from olympace.simulator.results import Comparison, Interval, Standing
+from olympace.simulator.montecarlo.results import Comparison, Interval, Standing
 from olympace.text import clock
 
 

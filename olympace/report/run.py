@@ -6,8 +6,8 @@ from olympace.errors import InputError
 from olympace.files import PathLike, check_writable
 from olympace.journal import Journal, Message, ProblemRecord, read_journal
 from olympace.journal.entries import JOURNAL_NAME
+from olympace.policy.parts.votes import VOTES, tally
 from olympace.policy.records import Attempt, PastProblem, Role
-from olympace.policy.votes import VOTES, tally
 from olympace.report.page import Page
 from olympace.report.timeline import timeline
 from olympace.text import clock

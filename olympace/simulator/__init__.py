@@ -1,11 +1,11 @@
 """The simulated contest, and the comparisons, sweeps and searches built on it."""
 
-from olympace.simulator.breaking_even import break_even
-from olympace.simulator.comparing import compare
-from olympace.simulator.profile import Profile, load_profile
-from olympace.simulator.results import Comparison, Standing
-from olympace.simulator.sweeping import sweep
-from olympace.simulator.tuning.search import Tuned, tune
+from olympace.simulator.experiments.break_even import break_even
+from olympace.simulator.experiments.compare import compare
+from olympace.simulator.experiments.sweep import sweep
+from olympace.simulator.experiments.tuning.search import Tuned, tune
+from olympace.simulator.model.profile import Profile, load_profile
+from olympace.simulator.montecarlo.results import Comparison, Standing
 
 __all__ = [
     "Comparison",

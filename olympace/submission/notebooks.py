@@ -44,12 +44,12 @@ zipfile.ZipFile(io.BytesIO(base64.b64decode(PACKED))).extractall(home.name)
 sys.path.insert(0, home.name)"""
 
 _START = """\
-from olympace.live.kaggle.contestant import Contestant
-from olympace.live.kaggle.runs import {names}
+from olympace.live.kaggle.watchdog import Watchdog
+from olympace.live.kaggle.modes import {names}
 from olympace.policy import Rules
 
 RULES = {rules!r}
-contestant = Contestant(POLICY, RULES, model={model!r}, started=STARTED)
+contestant = Watchdog(POLICY, RULES, model={model!r}, started=STARTED)
 """
 
 _SERVE = """

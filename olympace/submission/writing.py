@@ -11,14 +11,14 @@ from olympace.errors import InputError
 from olympace.files import PathLike, check_writable, write_text
 from olympace.live.problems import Problem, read_problems
 from olympace.policy import Rules, load_policy
-from olympace.policy.loading import PolicyLike
+from olympace.policy.loading.spec import PolicyLike
 from olympace.policy.records import SECONDS_PER_PROBLEM
 from olympace.simulator import Comparison, Profile, compare
-from olympace.simulator.contenders import contest_rules
-from olympace.submission import sources
-from olympace.submission.luggage import Luggage, luggage_of, packed, read_pins, shipped_pins
+from olympace.simulator.montecarlo.contenders import contest_rules
+from olympace.submission import metadata
+from olympace.submission.bundle import Bundle, luggage_of, packed, read_pins, shipped_pins
+from olympace.submission.metadata import METADATA_FILE, NOTEBOOK_FILE, Attached, checked, kernel_metadata
 from olympace.submission.notebooks import companion_notebook, main_notebook
-from olympace.submission.sources import METADATA_FILE, NOTEBOOK_FILE, Attached, checked, metadata
 
 MAX_NOTEBOOK_BYTES = 1_000_000  # Kaggle's limit on a notebook's source
 PRACTICE_START_UP_S = 600.0
@@ -41,8 +41,8 @@ def write_submission(
     folder: PathLike,
     user: str | None = None,
     name: str | None = None,
-    competition: str = sources.COMPETITION,
-    model: str = sources.MODEL,
+    competition: str = metadata.COMPETITION,
+    model: str = metadata.MODEL,
     draft_model: str | None = None,
     wheels: Sequence[str] = (),
     datasets: Sequence[str] = (),
@@ -66,31 +66,31 @@ def write_submission(
     if min_answer > max_answer:
         raise InputError(f"the lowest answer, {min_answer}, is above the highest, {max_answer}")
     rules = _rules(practice, repeat, count, limit_s)._replace(min_answer=min_answer, max_answer=max_answer)
-    user = user or sources.known_user()
-    owner = checked("user", user or sources.PLACEHOLDER)
+    user = user or metadata.known_user()
+    owner = checked("user", user or metadata.PLACEHOLDER)
     name = checked("name", name or ("olympace-practice" if practice else "olympace-submission"))
     competition, model = checked("competition", competition), checked("model", model)
     datasets = [checked("dataset", each) for each in datasets]
     notebooks = [checked("notebook", each) for each in wheels]
-    luggage = luggage_of(resolved, draft_model, datasets)
+    bundle = luggage_of(resolved, draft_model, datasets)
     _check_folder(folder)
 
     files, companion = {}, None
-    if found := _companion(luggage, pins, bool(wheels)):
+    if found := _companion(bundle, pins, bool(wheels)):
         companion, (its_name, text) = folder / COMPANION_FOLDER, found
         notebooks.append(f"{owner}/{its_name}")
         files[companion / NOTEBOOK_FILE] = text
-        files[companion / METADATA_FILE] = metadata(owner, its_name, Attached(), on_gpu=False)
-    notebook = partial(main_notebook, luggage.recipe, rules, model.split("/")[1], practice, repeat)
-    files[folder / NOTEBOOK_FILE], warnings = _within_limit(notebook, luggage.corpus, bool(datasets))
-    attached = Attached([competition], [model, *luggage.models], notebooks, datasets)
-    files[folder / METADATA_FILE] = metadata(owner, name, attached, on_gpu=True)
+        files[companion / METADATA_FILE] = kernel_metadata(owner, its_name, Attached(), on_gpu=False)
+    notebook = partial(main_notebook, bundle.recipe, rules, model.split("/")[1], practice, repeat)
+    files[folder / NOTEBOOK_FILE], warnings = _within_limit(notebook, bundle.corpus, bool(datasets))
+    attached = Attached([competition], [model, *bundle.models], notebooks, datasets)
+    files[folder / METADATA_FILE] = kernel_metadata(owner, name, attached, on_gpu=True)
 
     expected = compare(
         [resolved], profile=profile, runs=runs, problems=rules.problems, limit_s=rules.limit_s, workers=1
     )
     warnings += [*expected.warnings, *expected.policies[0].warnings]
-    if competition == sources.COMPETITION:
+    if competition == metadata.COMPETITION:
         warnings += _against_the_contest(rules, practising=bool(practice))
     if not user:
         warnings.append(f"no Kaggle user name is known, so it has the placeholder {owner}: give --user")
@@ -106,16 +106,16 @@ def write_submission(
     )
 
 
-def _companion(luggage: Luggage, pins: PathLike | None, has_wheels: bool) -> tuple[str, str] | None:
+def _companion(bundle: Bundle, pins: PathLike | None, has_wheels: bool) -> tuple[str, str] | None:
     """Its name and its text, if there is anything to download."""
     if has_wheels and pins:
         raise InputError("pins are for our companion notebook, which --wheels replaces; give only one")
-    if has_wheels and not luggage.downloads:
+    if has_wheels and not bundle.downloads:
         return None
-    embedder = ["embedder"] if luggage.recipe["settings"]["retrieval"]["embedder"] else []
+    embedder = ["embedder"] if bundle.recipe["settings"]["retrieval"]["embedder"] else []
     wanted = [] if has_wheels else read_pins(pins) if pins else shipped_pins("solver", "vllm", *embedder)
-    text = companion_notebook(wanted, luggage.downloads)
-    if not (pins or embedder or luggage.downloads):
+    text = companion_notebook(wanted, bundle.downloads)
+    if not (pins or embedder or bundle.downloads):
         return COMPANION_NAME, text
     # Under one name, pushing this one would take from another submission what it needs.
     return f"{COMPANION_NAME}-{hashlib.sha256(text.encode()).hexdigest()[:6]}", text

@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from olympace.calibration.logs import Logs
-from olympace.calibration.logs.columns import DTYPES
-from olympace.calibration.logs.merging import fingerprints
-from olympace.calibration.replicas import draw_logs
-from olympace.calibration.starting import starting_profile
+from olympace.calibration.prior import starting_profile
+from olympace.calibration.synthetic_logs import draw_logs
+from olympace.logs import Logs
+from olympace.logs.columns import DTYPES
+from olympace.logs.merging import fingerprints
 from olympace.policy import Ending, Role, Rules, load_policy
-from olympace.simulator.contest import simulate
-from olympace.simulator.world import World
+from olympace.simulator.model.contest import simulate
+from olympace.simulator.model.world import World
 
 # Unlike both the starting values and the shipped profile, so that a fit has to find it.
 WORLD = replace(

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from olympace import InputError
-from olympace.calibration.attempts import prepare
+from olympace.calibration.censoring import prepare
 from olympace.calibration.screening import screened
 from tests.calibration.known_worlds import logs_of
 

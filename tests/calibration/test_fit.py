@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from olympace.calibration import calibrate, estimate
-from olympace.calibration.attempts import prepare
+from olympace.calibration.censoring import prepare
 from olympace.calibration.models import length
 from tests.calibration.known_worlds import (
     WORLD,

@@ -7,14 +7,14 @@ from olympace.calibration import probe
 from olympace.calibration.probing.fitting import fit_timings
 from olympace.calibration.probing.measuring import _Round, measure
 from olympace.errors import InputError
-from olympace.live.client import Client
+from olympace.live.server.client import Client
 from olympace.policy import Rules
 from olympace.policy.settings import Serving
 from olympace.rehearsal import stand_in
 from olympace.rehearsal.clocks import VirtualClock
 from olympace.rehearsal.stand_in import StandIn
-from olympace.simulator.profile import load_profile
-from olympace.simulator.world import World
+from olympace.simulator.model.profile import load_profile
+from olympace.simulator.model.world import World
 
 OTHER_GPU = {
     "step_ms": 11.0,

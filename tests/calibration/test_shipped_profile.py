@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from olympace.calibration import calibrate, read_logs, validate
-from olympace.calibration.starting import starting_profile
+from olympace.calibration.prior import starting_profile
 from olympace.simulator import load_profile
 from tests.calibration.known_worlds import logs_of, score_and_seconds
 

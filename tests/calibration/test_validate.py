@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from olympace.calibration import calibrate, validate
-from olympace.calibration.replicas import draw_logs
+from olympace.calibration.synthetic_logs import draw_logs
 from olympace.policy import Rules
-from olympace.simulator.world import World
+from olympace.simulator.model.world import World
 from tests.calibration.known_worlds import WORLD, logs_of, notebook_table, profile_of, table_from
 
 

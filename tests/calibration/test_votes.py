@@ -9,7 +9,7 @@ from scipy import stats
 from olympace.calibration import score_votes
 from olympace.calibration.voting.intervals import mean_interval, share_interval
 from olympace.errors import InputError
-from tests.calibration.logs.runs import write_run
+from tests.logs.runs import write_run
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "attempts.csv"
 

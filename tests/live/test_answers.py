@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from olympace.live import extract_answer
-from olympace.live.answers import MAX_BOX, BoxScanner
+from olympace.live.attempts.answers import MAX_BOX, BoxScanner
 
 ONE_INTEGER = {
     "42": 42,

@@ -1,5 +1,5 @@
 from olympace.policy import Attempt, Ending, Role, Running, Submit, load_policy
-from olympace.policy.judging import judged_vote
+from olympace.policy.parts.judging import judged_vote
 from tests.policy.views import decide, ended
 
 SPLIT = ended(1, 2, 2, tokens=100)

@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 
 from olympace.policy import Ending, GoOn, Rules, Submit, load_policy
-from olympace.policy.belief import Prior, Weights, believe
+from olympace.policy.parts.belief import Prior, Weights, believe
 from olympace.policy.presets.pace import Pace
 from olympace.simulator import compare
-from olympace.simulator.contest import simulate
-from olympace.simulator.parameters import Parameters
-from olympace.simulator.scenarios import in_scenario
-from olympace.simulator.world import World
+from olympace.simulator.model.contest import simulate
+from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.scenarios import in_scenario
+from olympace.simulator.model.world import World
 from tests.policy.views import decide, ended, past, view
 
 PRIOR, WEIGHTS = Prior(1, 1, 0.5), Weights(6, 0.6, 0.4)

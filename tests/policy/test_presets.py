@@ -3,10 +3,10 @@
 import pytest
 
 from olympace.policy import Attempt, Ending, GoOn, Role, Running, Submit, load_policy
+from olympace.policy.parts.stops import leader_confidence
+from olympace.policy.parts.votes import VOTES
 from olympace.policy.presets import PRESETS
 from olympace.policy.presets.dynamic import Dynamic, Mode
-from olympace.policy.stops import leader_confidence
-from olympace.policy.votes import VOTES
 from tests.policy.views import decide, ended, past, view
 
 

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from olympace.policy import Ending, GoOn, Role, Rules, Running, Start, Submit, solvers
-from olympace.policy.protocol import (
+from olympace.policy.referee.protocol import (
     Answer,
     Ask,
     Cancel,
@@ -17,7 +17,7 @@ from olympace.policy.protocol import (
     Woke,
     WrapUp,
 )
-from olympace.policy.referee import MAX_RETRIES, Referee
+from olympace.policy.referee.referee import MAX_RETRIES, Referee
 
 
 @pytest.fixture

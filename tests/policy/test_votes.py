@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from olympace.policy import Attempt, Role, centric, entropy, majority, shortest, tally, verified
-from olympace.policy.votes import VOTES, verified_weight
+from olympace.policy.parts.votes import VOTES, verified_weight
 from tests.policy.views import ended
 
 # Ayman Hamed's worked case, whose true answer is 8687: (answer, entropy, calls, errors).

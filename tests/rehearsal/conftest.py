@@ -1,6 +1,6 @@
 import pytest
 
-from olympace.simulator.profile import load_profile
+from olympace.simulator.model.profile import load_profile
 
 
 @pytest.fixture(scope="session")

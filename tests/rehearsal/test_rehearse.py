@@ -85,7 +85,7 @@ def test_a_lasting_fault_costs_only_its_own_attempt(brief_profile, tmp_path):
 
 def test_code_that_hangs_floods_or_kills_its_kernel_costs_one_call(brief_profile, tmp_path):
     faults = dict.fromkeys(("hang", "flood", "kill"), 1 / 3)
-    seed = seed_where(faults, lambda mishaps: {mishap.kind for mishap in mishaps} == faults.keys())
+    seed = seed_where(faults, lambda mishaps: {injected.kind for injected in mishaps} == faults.keys())
     journal = rehearse(
         "vote:attempts=3", folder=tmp_path, problems=1, profile=brief_profile, faults=faults, seed=seed
     )

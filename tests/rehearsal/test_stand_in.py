@@ -17,8 +17,8 @@ from olympace.policy import Rules
 from olympace.rehearsal import stand_in, wire
 from olympace.rehearsal.clocks import VirtualClock
 from olympace.rehearsal.scheduler import Scheduler
-from olympace.simulator.gpu import step_seconds
-from olympace.simulator.parameters import Parameters
+from olympace.simulator.model.gpu import step_seconds
+from olympace.simulator.model.parameters import Parameters
 
 
 @pytest.fixture(scope="module")

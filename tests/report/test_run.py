@@ -5,7 +5,7 @@ from olympace.errors import InputError
 from olympace.live.kaggle import outputs
 from olympace.report import run
 from olympace.report.run import run_report
-from tests.calibration.logs.runs import QUESTIONS, TEXT, write_run
+from tests.logs.runs import QUESTIONS, TEXT, write_run
 
 
 def page_of(folder):

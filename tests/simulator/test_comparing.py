@@ -8,9 +8,15 @@ import pytest
 
 from olympace import InputError
 from olympace.policy import GoOn, Submit
-from olympace.simulator import batches, compare, load_profile
-from olympace.simulator.differences import Estimate, chance_to_beat, real_runs_needed, sd_between_draws
-from olympace.simulator.verdicts import verdict
+from olympace.simulator import compare, load_profile
+from olympace.simulator.montecarlo import batches
+from olympace.simulator.montecarlo.differences import (
+    Estimate,
+    chance_to_beat,
+    real_runs_needed,
+    sd_between_draws,
+)
+from olympace.simulator.montecarlo.verdicts import verdict
 
 QUICK = {"workers": 1, "stress_runs": 0, "problems": 10}
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from olympace.policy import Ending, GoOn, Role, Rules, Start, Submit, load_policy, solvers
 from olympace.policy.presets import PRESETS
-from olympace.simulator.contest import simulate
-from olympace.simulator.parameters import Parameters
-from olympace.simulator.world import World
+from olympace.simulator.model.contest import simulate
+from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.world import World
 
 WORLD = Parameters()
 CLOCKWORK = replace(

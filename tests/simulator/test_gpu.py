@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from olympace.policy import Ending
-from olympace.simulator.gpu import Gpu
-from olympace.simulator.parameters import Parameters
+from olympace.simulator.model.gpu import Gpu
+from olympace.simulator.model.parameters import Parameters
 
 WORLD = Parameters(tool_output_share=0, churn=0, prefill_per_s=1000)
 

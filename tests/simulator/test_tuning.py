@@ -9,7 +9,7 @@ from olympace.policy import Rules, load_policy
 from olympace.report.comparison_tables import interval
 from olympace.report.sweeps import break_even_table
 from olympace.simulator import break_even, compare, sweep, tune
-from olympace.simulator.breaking_even import overtakes_at
+from olympace.simulator.experiments.break_even import overtakes_at
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SMALL = {"problems": 10, "workers": 1}

@@ -12,8 +12,8 @@ import nbformat
 import pytest
 
 import olympace
-from olympace.live.kaggle.preparing import SOLVER_PACKAGES
-from olympace.submission.luggage import shipped_pins
+from olympace.live.kaggle.install import SOLVER_PACKAGES
+from olympace.submission.bundle import shipped_pins
 
 
 @pytest.fixture

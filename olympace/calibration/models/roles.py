@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, logsumexp, ndtri
 
-from olympace.calibration.attempts import BY_ITSELF
+from olympace.calibration.censoring import BY_ITSELF
 from olympace.calibration.estimate import Estimate, Resampling, Scored, differentiated, estimate
 from olympace.calibration.fit import fit_length, without_notes
 from olympace.calibration.models import length

@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 
 from olympace.errors import InputError, located, needs_extra
 from olympace.files import PathLike
-from olympace.simulator.profile import DECLARED, Profile, load_profile
+from olympace.simulator.model.profile import DECLARED, Profile, load_profile
 
 if TYPE_CHECKING:
     from olympace.calibration.probing.measuring import Measured
@@ -58,8 +58,8 @@ def probe(
         raise InputError(f"seconds is {seconds:g}; it must be above 0 and at most 600")
     with needs_extra("solver"):
         from olympace.calibration.probing.measuring import measure
-        from olympace.live.client import Client, ServerFault, base_url
-        from olympace.live.clock import Clock
+        from olympace.live.run.clock import Clock
+        from olympace.live.server.client import Client, ServerFault, base_url
     root, clock = base_url(url), Clock()
 
     async def run() -> "Measured":

@@ -10,8 +10,8 @@ import pandas as pd
 
 from olympace.calibration.voting.intervals import share_interval
 from olympace.calibration.voting.sittings import Sitting
+from olympace.policy.parts.votes import VOTES
 from olympace.policy.records import Attempt
-from olympace.policy.votes import VOTES
 
 PASS_AT_K = "any right"
 SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 48, 64)

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from olympace.calibration.calibrating import as_logs
-from olympace.calibration.logs import Logs
-from olympace.calibration.logs.columns import SITTING
-from olympace.calibration.logs.tables import counted
 from olympace.calibration.voting.curve import PASS_AT_K, by_attempts
 from olympace.calibration.voting.intervals import mean_interval, share_interval
 from olympace.calibration.voting.signals import signal_tables
 from olympace.calibration.voting.sittings import Sitting, sittings, voting_rows
 from olympace.errors import InputError
 from olympace.files import PathLike
-from olympace.policy.votes import VOTES, tally
-from olympace.simulator.regimes import REGIMES, regime
+from olympace.logs import Logs
+from olympace.logs.columns import SITTING
+from olympace.logs.tables import counted
+from olympace.policy.parts.votes import VOTES, tally
+from olympace.simulator.montecarlo.regimes import REGIMES, regime
 
 REFERENCE = "majority"
 _FEW_FAMILIES = 20

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from olympace.calibration.logs.columns import SITTING
+from olympace.logs.columns import SITTING
+from olympace.policy.parts.votes import ballots
 from olympace.policy.records import Attempt, Ending, Role
-from olympace.policy.votes import ballots
 
 _VOTING_ROLES = [Role.SOLVE.value, Role.CONTINUE.value, Role.FOLLOW_UP.value]
 _UNFINISHED = (Ending.CANCELLED, Ending.FAILED, Ending.LOST)

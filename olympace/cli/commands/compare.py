@@ -53,8 +53,8 @@ def command(
         check_writable(report, options.files_named([*(policies or ()), profile, pool]))
     table = None
     if pool:
-        from olympace.calibration.logs import read_logs
-        from olympace.simulator.pool import pool_of
+        from olympace.logs import read_logs
+        from olympace.simulator.model.logged_world import pool_of
 
         table = read_logs([pool]).table
         with located(pool):

@@ -22,7 +22,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write the right attempts of past runs as a fine-tuning set."""
-    from olympace.calibration.exporting import export
+    from olympace.logs.fine_tuning import export
 
     result = export(
         folders,

@@ -19,9 +19,9 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Turn logs of any supported kind into one attempt table."""
-    from olympace.calibration.logs import read_logs, write_table
-    from olympace.calibration.logs.columns import SITTING
-    from olympace.calibration.logs.tables import counted
+    from olympace.logs import read_logs, write_table
+    from olympace.logs.columns import SITTING
+    from olympace.logs.tables import counted
 
     check_writable(output, input_files(files, truth))
     logs = read_logs(files, truth=truth, columns=column_names(column))

@@ -42,7 +42,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write a Kaggle submission that runs a policy, or a notebook that practises with it."""
-    from olympace.submission import sources, write_submission
+    from olympace.submission import metadata, write_submission
 
     with working("Simulating"):
         written = write_submission(
@@ -50,8 +50,8 @@ def command(
             folder=folder,
             user=user,
             name=name,
-            competition=competition or sources.COMPETITION,
-            model=model or sources.MODEL,
+            competition=competition or metadata.COMPETITION,
+            model=model or metadata.MODEL,
             draft_model=draft_model,
             wheels=wheels or (),
             datasets=datasets or (),

@@ -5,7 +5,7 @@ from typer import Argument
 from olympace.cli import options
 from olympace.cli.output import print_json, print_table, say
 from olympace.policy import list_policies
-from olympace.policy.catalogue import list_settings
+from olympace.policy.loading.catalogue import list_settings
 
 
 def command(

@@ -9,7 +9,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from olympace.journal import Message, ToolCall, Transcript
-from olympace.live.answers import BoxScanner
+from olympace.live.attempts.answers import BoxScanner
 from olympace.policy.records import Rules
 from olympace.policy.settings import FORCING_ROOM
 

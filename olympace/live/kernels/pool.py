@@ -15,10 +15,10 @@ from weakref import WeakSet
 import zmq.asyncio
 
 from olympace.errors import InputError
-from olympace.live.keeper import Kept
-from olympace.live.kernels.confinement import kernel_environment
 from olympace.live.kernels.connection import Cell, Connection, Outcome
+from olympace.live.kernels.limits import kernel_environment
 from olympace.live.kernels.output import clipped
+from olympace.live.processes.supervisor import Supervised
 from olympace.policy.settings import Tools
 from olympace.text import printable
 
@@ -85,14 +85,14 @@ class Kernel:
             await connection.close()
 
 
-class _Nursery(Kept):
+class _ForkServer(Supervised):
     def __init__(self, tools: Tools) -> None:
         usual = tempfile.gettempdir()
         parent = usual if len(usual.encode()) <= _LONGEST_TEMPORARY_FOLDER else "/tmp"
         self._folder = Path(parent, f"olympace-{uuid.uuid4().hex[:12]}")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `end`)
         arguments = [str(self._folder), str(tools.tool_output), str(tools.tool_memory_mb)]
-        super().__init__("olympace.live.kernels.nursery", arguments, kernel_environment(), self._log)
+        super().__init__("olympace.live.kernels.forkserver", arguments, kernel_environment(), self._log)
         self.lifeline.setblocking(False)
 
     def request_kernel(self) -> socket.socket:
@@ -121,14 +121,14 @@ class KernelPool:
     def __init__(self, tools: Tools, size: int) -> None:
         self.tools = tools
         self._size = max(1, size)
-        self._nurseries: list[_Nursery] = []
+        self._nurseries: list[_ForkServer] = []
         self._spares: deque[asyncio.Task[Connection]] = deque()
         self._connections: WeakSet[Connection] = WeakSet()
 
     async def __aenter__(self) -> Self:
         self._context = zmq.asyncio.Context()
         try:
-            self._nurseries.append(_Nursery(self.tools))
+            self._nurseries.append(_ForkServer(self.tools))
             self._spares.extend(asyncio.create_task(self._start()) for _ in range(self._size))
             await self._spares[0]
         except BaseException as error:
@@ -181,5 +181,5 @@ class KernelPool:
                 raise
         await asyncio.sleep(0.1)
         if self._nurseries[-1].exit_code is not None and tries == _TRIES:
-            self._nurseries.append(_Nursery(self.tools))
+            self._nurseries.append(_ForkServer(self.tools))
         return await self._start(tries - 1)

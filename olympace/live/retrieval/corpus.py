@@ -24,7 +24,7 @@ _FIELDS = {
 }
 
 
-class Entry(NamedTuple):
+class Note(NamedTuple):
     title: str = ""
     topics: str = ""
     techniques: str = ""
@@ -34,15 +34,15 @@ class Entry(NamedTuple):
     code: str = ""
 
 
-def read_corpus(corpus: PathLike) -> list[Entry]:
+def read_corpus(corpus: PathLike) -> list[Note]:
     """The entries of a file, or with `example` those of the model-written one that Olympace ships."""
     file = Path(__file__).with_name("example.jsonl") if corpus == EXAMPLE else Path(corpus)
     rows = _json_rows(file) if file.suffix.lower() in (".jsonl", ".ndjson", ".json") else _table_rows(file)
-    entries: dict[Entry, None] = {}  # a repeated entry would take two of the few places
+    entries: dict[Note, None] = {}  # a repeated entry would take two of the few places
     for line, values in rows:
-        entry = Entry(**{name: "\n".join(text.strip().splitlines()) for name, text in values.items()})
+        entry = Note(**{name: "\n".join(text.strip().splitlines()) for name, text in values.items()})
         if not any(entry[1:]):
-            raise InputError(f"{file}, line {line}: has no text under any of {', '.join(Entry._fields[1:])}")
+            raise InputError(f"{file}, line {line}: has no text under any of {', '.join(Note._fields[1:])}")
         entries[entry] = None
         if len(entries) > MAX_ENTRIES:
             raise InputError(f"{file}: has more than the limit of {MAX_ENTRIES:,} entries")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from olympace.errors import InputError, needs_extra
-from olympace.live.retrieval.corpus import Entry
+from olympace.live.retrieval.corpus import Note
 
 Scores = NDArray[np.float64]
 KEY_FIELD_WEIGHT = 3  # our assumption: the write-up says only that these fields count for more
@@ -16,12 +16,12 @@ KEY_FIELD_WEIGHT = 3  # our assumption: the write-up says only that these fields
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
-def _key_fields(entry: Entry) -> str:
+def _key_fields(entry: Note) -> str:
     return ". ".join(filter(None, (entry.title, entry.topics, entry.techniques, entry.signals)))
 
 
 class Bm25:
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[Note]) -> None:
         # bm25s starts JAX where it is installed, and JAX would take most of the GPU from vLLM.
         os.environ.setdefault("JAX_PLATFORMS", "cpu")
         with needs_extra("live"):
@@ -51,7 +51,7 @@ class Bm25:
 class Embeddings:
     """Cosines under a sentence-transformers model. It runs on the CPU, since the GPU is vLLM's."""
 
-    def __init__(self, entries: Sequence[Entry], embedder: str) -> None:
+    def __init__(self, entries: Sequence[Note], embedder: str) -> None:
         with needs_extra("embeddings"):
             from sentence_transformers import SentenceTransformer
         try:

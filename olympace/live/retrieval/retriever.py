@@ -3,7 +3,7 @@
 import re
 
 from olympace.errors import InputError
-from olympace.live.retrieval.corpus import Entry, read_corpus
+from olympace.live.retrieval.corpus import Note, read_corpus
 from olympace.live.retrieval.rankings import Bm25, Embeddings, best, hybrid
 from olympace.policy.settings import Retrieval
 
@@ -46,7 +46,7 @@ class Retriever:
         return "\n\n".join([f"<notes>\n{_PREFACE}", *notes]) + "\n</notes>" if notes else ""
 
 
-def _note(number: int, entry: Entry) -> str:
+def _note(number: int, entry: Note) -> str:
     lines = [f"Note {number}"]
     for name, text in entry._asdict().items():
         if text:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from olympace.policy.budgets import floor_and_cap, left_at_start, within_time
-from olympace.policy.extras import with_follow_ups, with_wrap_up
-from olympace.policy.judging import Panel, with_judges
 from olympace.policy.parameters import Value, parameter
+from olympace.policy.parts.budgets import floor_and_cap, left_at_start, within_time
+from olympace.policy.parts.judging import Panel, with_judges
+from olympace.policy.parts.modifiers import with_follow_ups, with_wrap_up
+from olympace.policy.parts.votes import VOTES
 from olympace.policy.records import Attempt, Decide, Decision, View
-from olympace.policy.votes import VOTES
 
 
 def vote_parameter(default: str, **more: Any) -> str:

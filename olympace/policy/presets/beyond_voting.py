@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from olympace.policy.parameters import Value, parameter
-from olympace.policy.plans import one_round, sample
+from olympace.policy.parts.plans import one_round, sample
+from olympace.policy.parts.votes import VOTES, top_two
 from olympace.policy.presets.base import NotebookBudget, attempts_parameter, stop_parameter, vote_parameter
 from olympace.policy.presets.single_round import Banked
 from olympace.policy.records import Decision, Ending, Role, Start, View
-from olympace.policy.votes import VOTES, top_two
 
 _FORKABLE = (Ending.ANSWERED, Ending.NO_ANSWER)
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from olympace.policy.budgets import equal_share, left_at_start, within_time
 from olympace.policy.parameters import parameter
-from olympace.policy.plans import one_round, sample, solved, solvers
+from olympace.policy.parts.budgets import equal_share, left_at_start, within_time
+from olympace.policy.parts.plans import one_round, sample, solved, solvers
+from olympace.policy.parts.votes import VOTES, top_two
 from olympace.policy.presets.base import Preset, attempts_parameter, stop_parameter, vote_parameter
 from olympace.policy.records import AGREED, Decision, PastProblem, View
-from olympace.policy.votes import VOTES, top_two
 
 _WEAK_VOTES = 2
 _MEMORY = 50  # problems looked back on, so that a decision's cost does not grow with the contest

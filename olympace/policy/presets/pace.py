@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import exp, log
 
-from olympace.policy.belief import Belief, Prior, Weights, believe
-from olympace.policy.budgets import left_at_start, spent_on_past_problems, within_time
 from olympace.policy.parameters import parameter
-from olympace.policy.plans import solvers
+from olympace.policy.parts.belief import Belief, Prior, Weights, believe
+from olympace.policy.parts.budgets import left_at_start, spent_on_past_problems, within_time
+from olympace.policy.parts.plans import solvers
+from olympace.policy.parts.votes import VOTES, ballots
 from olympace.policy.presets.base import Preset
 from olympace.policy.records import (
     AGREED,
@@ -21,7 +22,6 @@ from olympace.policy.records import (
     Submit,
     View,
 )
-from olympace.policy.votes import VOTES, ballots
 
 _HABIT_PRIOR = 10  # problems' worth of belief that spending is on course
 _MEMORY = 20  # problems that the cost of an attempt is learnt from

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from olympace.policy.parameters import parameter
-from olympace.policy.plans import refill, sample, solved, solvers
+from olympace.policy.parts.plans import refill, sample, solved, solvers
+from olympace.policy.parts.stops import leader_confidence
+from olympace.policy.parts.votes import VOTES, top_two
 from olympace.policy.presets.base import NotebookBudget, attempts_parameter
 from olympace.policy.records import AGREED, Decision, Submit, View
-from olympace.policy.stops import leader_confidence
-from olympace.policy.votes import VOTES, top_two
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from olympace.errors import InputError
-from olympace.policy.budgets import banked, equal_share
 from olympace.policy.parameters import Value, parameter
-from olympace.policy.plans import one_round, sample, solved
+from olympace.policy.parts.budgets import banked, equal_share
+from olympace.policy.parts.plans import one_round, sample, solved
+from olympace.policy.parts.stops import is_settled
+from olympace.policy.parts.votes import VOTES, top_two
 from olympace.policy.presets.base import (
     NotebookBudget,
     Preset,
@@ -15,8 +17,6 @@ from olympace.policy.presets.base import (
     vote_parameter,
 )
 from olympace.policy.records import Decision, View
-from olympace.policy.stops import is_settled
-from olympace.policy.votes import VOTES, top_two
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from olympace.policy.parameters import parameter
-from olympace.policy.plans import one_round, sample
+from olympace.policy.parts.plans import one_round, sample
+from olympace.policy.parts.votes import VOTES, ballots, majority, tally, top_two
 from olympace.policy.presets.base import NotebookBudget, attempts_parameter, stop_parameter, vote_parameter
 from olympace.policy.presets.single_round import Banked
 from olympace.policy.records import Attempt, Decision, Submit, View
-from olympace.policy.votes import VOTES, ballots, majority, tally, top_two
 
 
 @dataclass(frozen=True)

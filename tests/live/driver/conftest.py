@@ -1,6 +1,8 @@
 import pytest
 
-from olympace.live import Solver, attempt, client, replay
+from olympace.live import Solver, replay
+from olympace.live.attempts import runner as attempt
+from olympace.live.server import client
 from tests.live.driver.scripted import Scripted
 
 

@@ -2,7 +2,8 @@
 
 import json
 
-from olympace.live import prompts, replay, solve
+from olympace.live import replay, solve
+from olympace.live.attempts import prompts
 from olympace.policy import Ending, Role
 from tests.live.driver.scripted import CALL, FINAL, THINK, Refuse, Say, boxed
 

@@ -6,8 +6,10 @@ import time
 import pytest
 
 from olympace import InputError
-from olympace.live import Solver, run, startup
+from olympace.live import Solver
 from olympace.live.backends import vocabulary
+from olympace.live.run import session as run
+from olympace.live.server import startup
 from olympace.policy import Ending
 from tests.live.driver.scripted import FINAL, Refuse, Say, boxed
 
@@ -123,7 +125,7 @@ def test_a_missing_vocabulary_is_refused_before_vllm_starts(tmp_path, monkeypatc
         (tmp_path / vocabulary.FILE_NAME).write_text(content)
     (tmp_path / "config.json").write_text('{"model_type": "gpt_oss"}')
     monkeypatch.setenv(vocabulary.FOLDER_VARIABLE, str(tmp_path))
-    monkeypatch.setattr("olympace.live.serving.encoding", vocabulary.encoding.__wrapped__)
+    monkeypatch.setattr("olympace.live.server.connect.encoding", vocabulary.encoding.__wrapped__)
     solver = Solver("vote", model=tmp_path, vllm_command=["touch", str(tmp_path / "started"), "--"])
     with solver, pytest.raises(InputError, match=message):
         solver.ready()

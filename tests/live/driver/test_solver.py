@@ -14,8 +14,9 @@ from olympace import InputError
 from olympace.journal import read_journal
 from olympace.journal.writer import JournalWriter
 from olympace.live import Solver, replay, solve
-from olympace.live.display import Display
-from olympace.policy import Ending, referee
+from olympace.live.run.display import Display
+from olympace.policy import Ending
+from olympace.policy.referee import referee
 from tests.live.driver.scripted import Say, boxed
 
 POLICY = "vote:attempts=2,python=false"

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from olympace.calibration.logs import read_logs
 from olympace.journal import read_journal
+from olympace.logs import read_logs
 from olympace.rehearsal import stand_in
 
 OWN_POLICY = '''

@@ -11,9 +11,9 @@ import pytest
 from olympace import InputError
 from olympace.journal import read_journal
 from olympace.live.kaggle import contestant as contestant_module
-from olympace.live.kaggle.contestant import WATCHDOG, Contestant
+from olympace.live.kaggle.install import install, prepare
 from olympace.live.kaggle.outputs import MAX_LOOSE_TRANSCRIPTS, pack_transcripts
-from olympace.live.kaggle.preparing import install, prepare
+from olympace.live.kaggle.watchdog import WATCHDOG, Watchdog
 from olympace.policy import Rules, load_policy
 from tests.live.processes import survivors
 
@@ -30,7 +30,7 @@ def inputs(tmp_path, monkeypatch):
 def contestant(inputs, server, monkeypatch):
     monkeypatch.setenv("OLYMPACE_URL", server.url)
     recipe = load_policy("baseline:attempts=2,python=false").recipe()
-    with closing(Contestant(recipe, Rules(), model="", started=time.monotonic())) as contestant:
+    with closing(Watchdog(recipe, Rules(), model="", started=time.monotonic())) as contestant:
         contestant.check_ready()
         yield contestant
 

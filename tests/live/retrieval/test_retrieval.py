@@ -7,7 +7,7 @@ import pytest
 
 from olympace import InputError
 from olympace.live.retrieval import Retriever
-from olympace.live.retrieval.corpus import Entry, read_corpus
+from olympace.live.retrieval.corpus import Note, read_corpus
 from olympace.live.retrieval.rankings import hybrid
 from olympace.policy.settings import Retrieval
 
@@ -94,7 +94,7 @@ def test_the_overlap_gate_needs_an_embedder():
 )
 def test_a_corpus_as_people_save_it(tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode())
-    assert read_corpus(tmp_path / name) == [Entry("A", "x; y", insights="Do it.")]
+    assert read_corpus(tmp_path / name) == [Note("A", "x; y", insights="Do it.")]
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,14 @@ import psutil
 import pytest
 
 from olympace import InputError
-from olympace.live.vllm import VllmServer, flags
-from olympace.live.vllm.model import preload
-from olympace.live.vllm.server import Patience
+from olympace.live.server.vllm import VllmServer, flags
+from olympace.live.server.vllm.model import preload
+from olympace.live.server.vllm.server import Timeouts
 from olympace.policy.settings import Serving
 from tests.live.processes import is_running, survivors
 
 FAKE = Path(__file__).with_name("fake_vllm.py")
-QUICK = Patience(poll_s=0.02, failed_restarts=2)
+QUICK = Timeouts(poll_s=0.02, failed_restarts=2)
 
 
 @pytest.fixture
@@ -157,7 +157,7 @@ def test_it_does_not_outlive_a_run_killed_with_9(model):
     (model / "lives").write_text("serve")
     script = """
 import asyncio, sys
-from olympace.live.vllm import VllmServer
+from olympace.live.server.vllm import VllmServer
 from olympace.policy.settings import Serving
 
 async def main():

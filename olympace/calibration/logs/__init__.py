@@ -1,6 +1,0 @@
-"""Logs of every supported kind, read into one attempt table."""
-
-from olympace.calibration.logs.reading import Logs, read_logs
-from olympace.calibration.logs.writing import write_table
-
-__all__ = ["Logs", "read_logs", "write_table"]

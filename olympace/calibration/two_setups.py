@@ -1,0 +1,74 @@
+"""Two set-ups on shared problems.
+
+Each problem has one difficulty and one length under both, and the second set-up shifts all problems'
+log-odds and log tokens by the same two numbers. Those are measured within problems, so it does not matter
+which problems were picked. Where the set-ups suit different problems, the bootstrap widens the interval.
+"""
+
+import numpy as np
+import pandas as pd
+
+from olympace.calibration.assemble import Z_90
+from olympace.calibration.censoring import Prepared
+from olympace.calibration.estimate import Estimate
+from olympace.calibration.fit import Estimates
+from olympace.errors import InputError
+from olympace.simulator.model.profile import Profile
+
+SHIFTED = {"accuracy": "accuracy_shift", "tokens": "tokens_shift"}
+
+
+def paired_table(reference: pd.DataFrame, other: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Both set-ups' rows, with an `arm` column. The second one's count only on shared problems."""
+    known = pd.concat([reference, other]).dropna(subset="truth").drop_duplicates(["problem", "truth"])
+    truths = known.drop_duplicates("problem", keep=False).set_index("problem")["truth"]
+    reference, other = (
+        t.assign(truth=t["truth"].fillna(t["problem"].map(truths))) for t in (reference, other)
+    )
+    keys = [pd.MultiIndex.from_frame(table[["problem", "truth"]]) for table in (reference, other)]
+    shared = keys[1].isin(keys[0].dropna())
+    if not other["problem"].isin(reference["problem"]).any():
+        raise InputError("--versus: the two set-ups' logs share no problem id; give them the same ids")
+    if not shared.any():
+        raise InputError("--versus: no shared problem has one true answer; add them with --truth")
+    note = f"The two set-ups share {keys[1][shared].nunique():,} problems with true answers."
+    if not shared.all():
+        note += f" The second one's {(~shared).sum():,} attempts at other problems were left out."
+    return pd.concat([reference.assign(arm=0), other[shared].assign(arm=1)], ignore_index=True), [note]
+
+
+def one_arm(logs: Prepared, arm: int) -> Prepared:
+    attempts, sittings, rows = (
+        frame[frame["arm"] == arm] for frame in (logs.attempts, logs.sittings, logs.rows)
+    )
+    return logs._replace(attempts=attempts, sittings=sittings, rows=rows)
+
+
+def as_prior(reference: Profile) -> Profile:
+    """The second set-up meets the reference's problems. It is not anchored to the reference's score."""
+    entry = reference.parameters["difficulty"]
+    if entry.origin == "anchored":
+        entry = entry.model_copy(update={"source": f"the reference set-up's {entry.source}"})
+    return reference.model_copy(update={"parameters": reference.parameters | {"difficulty": entry}})
+
+
+def shifted(lengths: Estimates) -> Estimates:
+    """The second set-up's accuracy and length."""
+    found = {}
+    for name, shift_name in SHIFTED.items():
+        base, shift = lengths[name], lengths[shift_name]
+        deviations = base.deviations + shift.deviations
+        sd = float(deviations.std(ddof=1) if len(deviations) > 1 else np.hypot(base.sd, shift.sd))
+        found[name] = Estimate(base.centre + shift.centre, sd, deviations, shift.from_data, base.families)
+    return found
+
+
+def differences(lengths: Estimates) -> pd.DataFrame:
+    """The second set-up against the first, with 90% intervals."""
+    odds, length = (
+        lengths[name].centre + np.array([0, -Z_90, Z_90]) * lengths[name].sd for name in SHIFTED.values()
+    )
+    return pd.DataFrame(
+        [("log-odds of a right answer", *odds), ("ratio of tokens", *np.exp(length))],
+        columns=["difference", "value", "low", "high"],
+    ).assign(clear=[odds[1] * odds[2] > 0, length[1] * length[2] > 0])

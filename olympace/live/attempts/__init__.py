@@ -1,0 +1,1 @@
+"""Running attempts: their prompts, their turns and their answers."""

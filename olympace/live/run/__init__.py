@@ -1,0 +1,1 @@
+"""One run: its clock, its folder, and the driver that feeds the referee."""

@@ -1,0 +1,85 @@
+"""A run's progress on standard error: redrawn on a terminal, and plain lines in a log or a notebook."""
+
+import sys
+from collections.abc import Sequence
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from olympace.journal import ProblemRecord
+from olympace.live.run.session import Run
+from olympace.policy import Attempt, Role, tally
+from olympace.text import clock, printable
+
+MAX_ROWS = 16
+
+
+class Display:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._console = Console(stderr=True, force_jupyter=False, highlight=False)
+        self._live = Live(
+            console=self._console, get_renderable=self.frame, transient=True, refresh_per_second=2
+        )
+
+    def __enter__(self) -> Self:
+        journal = self._run.journal
+        if journal.header.kind != "live":
+            self._say("A rehearsal: the attempts, their answers and the times are simulated.")
+        if self._run.logbook.resumed:
+            self._say(f"Resuming: {len(journal.problems)} answered, {clock(journal.clock_s)} spent.")
+        if self._console.is_terminal and sys.stderr.isatty():
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def answered(self, problem: ProblemRecord) -> None:
+        mark = "right" if problem.answer == problem.truth else f"wrong, it is {problem.truth}"
+        reason = problem.reason if problem.truth is None else f"{problem.reason}; {mark}"
+        faults = f", faults: {len(problem.faults)}" if problem.faults else ""
+        self._say(
+            f"{self._title(problem)}: {problem.answer} ({reason}). {_votes(problem.attempts)}. "
+            f"{len(problem.attempts)} attempts{faults}, {clock(problem.seconds)}; {self._left()}."
+        )
+
+    def frame(self) -> RenderableType:
+        problem, group = self._run.journal.pending, self._run.driver.group
+        if problem is None or group is None:
+            return Text("Starting up…" if self._run.journal.served is None else self._left())
+        table = Table("attempt", "state", box=None)
+        for heading in ("answer", "tokens", "tool calls", "errors"):
+            table.add_column(heading, justify="right")
+        ended = problem.ended()
+        rows = [
+            (a.id, a.ending.replace("_", " "), a.answer, a.tokens, a.tool_calls, a.tool_errors) for a in ended
+        ]
+        rows += [(id, "running", None, so_far[0], *so_far[2:]) for id, so_far in group.progress().items()]
+        for row in rows[-MAX_ROWS:]:
+            table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
+        elapsed = clock(self._run.now() - problem.started_s)
+        return Group(
+            Text(f"{self._title(problem)}: {elapsed} so far; {self._left()}"), table, Text(_votes(ended))
+        )
+
+    def _title(self, problem: ProblemRecord) -> str:
+        return printable(
+            f"[{problem.index + 1}/{self._run.plan.rules.problems}] {' '.join(problem.id.split()):.40}"
+        )
+
+    def _left(self) -> str:
+        return f"{clock(max(0.0, self._run.plan.rules.limit_s - self._run.now()))} left"
+
+    def _say(self, line: str) -> None:
+        self._console.print(Text(printable(line)), soft_wrap=True)
+
+
+def _votes(attempts: Sequence[Attempt]) -> str:
+    counts = sorted(tally(attempts).items(), key=lambda pair: -pair[1])
+    verdicts = [str(each.answer) for each in attempts if each.role is Role.JUDGE and each.answer is not None]
+    votes = ", ".join(f"{answer}×{count}" for answer, count in counts[:8]) or "none"
+    return f"Votes: {votes}" + (f"; judges: {', '.join(verdicts)}" if verdicts else "")

@@ -1,0 +1,1 @@
+"""Reaching a model server, or starting one."""

@@ -1,5 +1,0 @@
-"""vLLM's process: started with the published flags, watched, restarted and ended."""
-
-from olympace.live.vllm.server import VllmServer
-
-__all__ = ["VllmServer"]

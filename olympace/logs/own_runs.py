@@ -1,0 +1,69 @@
+"""Olympace's own runs: journals, and the lines that its Kaggle notebook prints."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from olympace.errors import InputError
+from olympace.journal import Journal, ProblemRecord, read_journal
+from olympace.journal.rows import attempt_rows
+from olympace.logs.cells import REUSED
+from olympace.logs.tables import Part, counted, records_part
+from olympace.policy.records import Role
+
+LINE_VERSION = "1"
+_LINE = re.compile(r"OLYMPACE-ATTEMPT (\d{1,9}) (\{.*)")
+
+
+def printed_attempts(file: Path, kind: str, lines: Iterable[str]) -> Part | None:
+    records: list[tuple[int, Mapping[str, object]]] = []
+    smoke_tests = torn = 0
+    for number, line in enumerate(lines, 1):
+        if not (found := _LINE.search(line)):
+            continue
+        if found[1] != LINE_VERSION:
+            raise InputError(
+                f"{file}: has OLYMPACE-ATTEMPT lines of version {found[1]}; this release reads {LINE_VERSION}"
+            )
+        try:
+            values = json.JSONDecoder().raw_decode(found[2])[0]
+        except (ValueError, RecursionError):
+            torn += 1
+            continue
+        if values.get("smoke_test"):
+            smoke_tests += 1
+            continue
+        if isinstance(values.get("parents"), list):
+            values["parents"] = " ".join(map(str, values["parents"]))
+        records.append((number, values))
+    if not records and not smoke_tests and not torn:
+        return None
+    part = records_part(str(file), f"Olympace's {kind}", records, file.stem)
+    if smoke_tests:
+        part.notes.append(f"skipped {counted(smoke_tests, 'attempt')} at smoke-test problems")
+    if torn:
+        part.notes.append(f"skipped {counted(torn, 'OLYMPACE-ATTEMPT line')} cut short or garbled")
+    return part
+
+
+def journal_part(path: Path) -> Part:
+    journal = read_journal(path)
+    real = [problem for problem in journal.problems if not problem.smoke_test]
+    rows = [row for problem in real for row in _rows(journal, problem)]
+    kind = "journal" if journal.header.kind == "live" else f"{journal.header.kind} journal"
+    part = records_part(str(path), kind, list(enumerate(rows, 1)), path.stem)
+    if len(real) < len(journal.problems):
+        part.notes.append(f"skipped {counted(len(journal.problems) - len(real), 'smoke-test problem')}")
+    if journal.pending:
+        part.notes.append(f"skipped problem {journal.pending.id!r}, which is not answered yet")
+    if journal.header.reused_from:
+        part.notes.append(f"its solving attempts are another run's, so they have the role {REUSED!r}")
+    return part
+
+
+def _rows(journal: Journal, problem: ProblemRecord) -> Iterator[dict[str, object]]:
+    for row in attempt_rows(journal, problem):
+        if journal.header.reused_from:
+            row |= {"elapsed": None, "role": REUSED if row["role"] == Role.SOLVE else row["role"]}
+        yield row | {"statement": problem.text}

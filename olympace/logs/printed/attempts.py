@@ -1,0 +1,89 @@
+"""Which of a notebook's tables and lines are attempts, and what their columns are."""
+
+import re
+from dataclasses import dataclass, field
+
+from olympace.delimited import Columns, match_columns, name_key
+from olympace.logs.printed.grids import ELLIPSES
+from olympace.logs.printed.outputs import Grid
+
+Values = dict[str, str]  # one attempt, by our names
+
+# Forks coin their own names. One is ours if it alone has the first pattern and lacks the second.
+_GUESSES = {
+    "tokens": ("tok|len", "prompt|input|max|limit|per|char|rate|sec|tool|ctx|context|toks?s$|tokenss$"),
+    "answer": ("ans|^final$|^result$|^pred", "true|truth|correct|expect|gold|source|type"),
+    "entropy": ("^ent$|entropy", "std|var|max|min|inv"),
+    "python_errors": ("err|fail", "rate|type|ratio|msg"),
+    "python_calls": ("call|^py$|^python$|^tools?$", "rate|ratio"),
+    "attempt": ("^att$|attempt(?!s)|^run$|^worker$", "time"),
+    "seconds": ("elapsed|^walltime|^runtime", "total"),
+}
+# These describe a problem, so no column of one problem's attempts is taken for them by its name alone.
+_PER_PROBLEM = ("run", "family", "launched", "early_stop", "budget", "elapsed", "statement", "source", "role")
+_ATTEMPT_LINE = re.compile(r"\W{0,20}attempt\s?#?(\d{1,6})(?:/\d+)?\b(.*)", re.IGNORECASE)
+_PAIR = re.compile(r"([A-Za-z][\w.]{0,30}(?: [A-Za-z]\w{0,30})?) ?[:=] {0,10}([^\s|;]{1,60})")
+
+
+@dataclass
+class AttemptFinder:
+    names: Columns
+    chosen: frozenset[str]  # our columns that the user named
+    theirs: dict[str, str] = field(default_factory=dict)  # their name of a column, to ours
+    unused: dict[str, None] = field(default_factory=dict)
+    passed_over: dict[str, None] = field(default_factory=dict)  # the headers of other tables
+    shortened: int = 0
+
+    def _positions(self, cells: list[str]) -> dict[str, int]:
+        names = {
+            ours: [name for name in accepted if ours in self.chosen or name != "id"]
+            for ours, accepted in self.names.items()
+            if ours in self.chosen or ours not in _PER_PROBLEM
+        }
+        positions = match_columns(cells, names)
+        for ours, (wanted, unwanted) in _GUESSES.items():
+            free = {
+                name_key(cell): index for index, cell in enumerate(cells) if index not in positions.values()
+            }
+            fits = [
+                index
+                for key, index in free.items()
+                if re.search(wanted, key) and not re.search(unwanted, key)
+            ]
+            if names[ours] and ours not in positions and len(fits) == 1:
+                positions[ours] = fits[0]
+        return positions
+
+    def in_grid(self, grid: Grid) -> list[Values]:
+        positions = self._positions(grid.names)
+        rows = [row for row in grid.rows if not set(row) <= ELLIPSES | {""}]
+        if not {"answer", "tokens"} <= positions.keys() or self._is_summary(grid, positions):
+            self.passed_over[", ".join(name for name in grid.names if name)[:200]] = None
+            return []
+        self.shortened += len(rows) < len(grid.rows)
+        self.theirs |= {grid.names[index]: ours for ours, index in positions.items()}
+        self.unused |= {name: None for name in grid.names if name and name not in self.theirs}
+        return [{ours: row[index].strip('"') for ours, index in positions.items()} for row in rows]
+
+    @staticmethod
+    def _is_summary(grid: Grid, positions: dict[str, int]) -> bool:
+        """A tally of votes has a row an answer, and a table of results a row a problem."""
+        if "attempt" in positions:
+            return False
+        if "problem" in positions:
+            return len({row[positions["problem"]] for row in grid.rows}) == len(grid.rows)
+        keys = {name_key(name) for name in grid.names}
+        return bool(keys & {"votes", "count", "id", "attempts"}) or (
+            "truth" in positions and len({row[positions["truth"]] for row in grid.rows}) > 1
+        )
+
+    def in_line(self, text: str) -> Values | None:
+        """A line such as `Attempt 3 | answer: 580 | tokens: 9078`."""
+        line = _ATTEMPT_LINE.match(text[:1000])
+        pairs = [(name, value.rstrip(",)]")) for name, value in _PAIR.findall(line[2])] if line else []
+        cells = [name for name, _ in pairs]
+        positions = self._positions(cells) if pairs else {}
+        if not line or not {"answer", "tokens"} <= positions.keys():
+            return None
+        self.theirs |= {cells[index]: ours for ours, index in positions.items()}
+        return {"attempt": line[1]} | {ours: pairs[index][1] for ours, index in positions.items()}

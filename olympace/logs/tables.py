@@ -1,0 +1,226 @@
+"""Rows of cells, from any format, into a typed attempt table."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from olympace.delimited import Header, Row, name_key, unguard_formula
+from olympace.errors import InputError
+from olympace.logs import cells
+from olympace.logs.columns import DTYPES, FLAG, INTEGER, REQUIRED, SITTING, TABLE_VERSION, TEXT
+from olympace.logs.columns import VERSION_COLUMN as VERSION
+from olympace.policy.records import Ending, Role
+
+CHUNK_ROWS = 20_000  # only so many rows are held as text at once
+_NOT_INTEGERS = "answers that are not integers, taken as no answer"
+_DURATIONS = ("seconds", "budget", "elapsed", "started")
+_SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
+
+
+@dataclass
+class Part:
+    """The attempts of one file or sheet, and what there is to say about them."""
+
+    place: str
+    kind: str
+    table: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    used_names: set[str] = field(default_factory=set)  # keys of the file's own names for its columns
+    printed: bool = False  # read from printed output, so its ids and settings are partly inferred
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def column_notes(theirs: Mapping[str, str], unused: Iterable[str]) -> list[str]:
+    """`theirs` maps a file's name for a column to ours."""
+    renamed = [
+        f"{name[:40]!r} as {ours}" for name, ours in theirs.items() if name_key(name) != name_key(ours)
+    ]
+    others = [repr(name[:40]) for name in unused]
+    return [
+        f"{what} {', '.join(names[:20])}{', …' if names[20:] else ''}"
+        for what, names in (("read", renamed), ("skipped the columns", others))
+        if names
+    ]
+
+
+def table_part(
+    place: str, kind: str, header: Header, rows: Iterable[Row], run: str, *, printed: bool = False
+) -> Part:
+    """`run` names the rows that name no run themselves. Nobody can mend what was `printed`, so there a value
+    that can't be read is left blank."""
+    reader = _Reader(place, header, printed)
+    rest = iter(rows)
+    chunks = [reader.read(chunk) for chunk in iter(lambda: list(islice(rest, CHUNK_ROWS)), [])]
+    table = pd.concat(chunks or [reader.read([])], ignore_index=True)
+    theirs = {header.cells[index].strip(): ours for ours, index in header.positions.items()}
+    notes = column_notes(
+        theirs, [cell for cell in map(str.strip, header.cells) if cell and cell not in theirs]
+    )
+    notes += [
+        f"{what}: {number:,}" + ("" if printed else f", the first on line {reader.first_lines[what]}")
+        for what, number in reader.oddities.items()
+    ]
+    table = _complete(table, run)
+    _check_truths(table, place, {ours: name for name, ours in theirs.items()}.get("truth", "truth"))
+    table = _without_repeats(table.drop(columns="line"), notes)
+    return Part(place, kind, table, notes, {name_key(name) for name in theirs}, printed)
+
+
+def records_part(
+    place: str,
+    kind: str,
+    records: Sequence[tuple[int, Mapping[str, object]]],
+    run: str,
+    *,
+    printed: bool = False,
+) -> Part:
+    """The same from (line, values by our own names)."""
+    names = list(DTYPES)
+    header = Header(0, names, {name: index for index, name in enumerate(names)})
+    rows = ((line, [cells.as_text(values.get(name)) for name in names]) for line, values in records)
+    return replace(table_part(place, kind, header, rows, run, printed=printed), used_names=set())
+
+
+class _Reader:
+    def __init__(self, place: str, header: Header, lenient: bool) -> None:
+        self.place = place
+        self.lenient = lenient
+        self.header = header
+        self.oddities: Counter[str] = Counter()
+        self.first_lines: dict[str, int] = {}
+
+    def read(self, rows: Sequence[Row]) -> pd.DataFrame:
+        rows = [row for row in rows if self._is_attempt(*row)]
+        lines = np.array([line for line, _ in rows], dtype=np.int64)
+        columns = {
+            name: self._column(name, np.array([row[index] for _, row in rows], dtype=object), lines)
+            for name, index in self.header.positions.items()
+        }
+        return pd.DataFrame({**columns, "line": lines}).drop(columns=VERSION, errors="ignore")
+
+    def _tally(self, what: str, line: int, number: int = 1) -> None:
+        self.oddities[what] += number
+        self.first_lines.setdefault(what, line)
+
+    def _is_attempt(self, line: int, row: Sequence[str]) -> bool:
+        positions = self.header.positions
+        problem = row[positions["problem"]].strip()
+        if (problem or row[0].strip()).lower().rstrip(":") in _SUMMARY_WORDS and VERSION not in positions:
+            self._tally("skipped rows of totals", line)
+        elif cells.is_blank(row[positions["tokens"]]):
+            self._tally("skipped rows with no token count", line)
+        elif not problem:
+            raise InputError(f"{self.place}, line {line}: the problem is blank; name it on every row")
+        else:
+            return True
+        return False
+
+    def _column(self, name: str, texts: np.ndarray, lines: np.ndarray) -> pd.Series:
+        """Each distinct spelling is parsed once."""
+        codes, spellings = pd.factorize(texts)
+        parse = self._parser(name, spellings)
+        values, unread = [], []
+        for code, cell in enumerate(spellings):
+            try:
+                values.append(parse(cell))
+            except ValueError as error:
+                if name != "answer" and (name == "tokens" or not self.lenient):
+                    theirs = self.header.cells[self.header.positions[name]].strip()
+                    line = lines[np.argmax(codes == code)]
+                    optional = name in DTYPES and name not in REQUIRED
+                    mend = f". To leave the column unread, give --column {name}=" if optional else ""
+                    raise InputError(
+                        f"{self.place}, line {line}: {theirs} {cell[:60]!r} {error}{mend}"
+                    ) from error
+                values.append(parse(""))
+                unread.append(code)
+        if unread:
+            odd = lines[np.isin(codes, unread)]
+            what = f"values of {name} that could not be read, left blank"
+            self._tally(_NOT_INTEGERS if name == "answer" else what, int(odd[0]), len(odd))
+        return pd.Series(values, dtype=DTYPES.get(name, INTEGER)).take(codes).reset_index(drop=True)
+
+    def _parser(self, name: str, spellings: Iterable[str]) -> Callable[[str], object]:
+        if name in _DURATIONS:
+            return partial(cells.duration, decimal_comma=cells.has_decimal_comma(spellings))
+        if name in _PARSERS:
+            return _PARSERS[name]
+        if DTYPES[name] == TEXT:
+            ours = VERSION in self.header.positions and self.header.separator
+            return (lambda cell: unguard_formula(cell.strip())) if ours else str.strip
+        return cells.flag if DTYPES[name] == FLAG else cells.count
+
+
+def _version(cell: str) -> int | None:
+    version = cells.count(cell)
+    if version is not None and version > TABLE_VERSION:
+        raise ValueError(f"is newer than this release reads ({TABLE_VERSION}); upgrade Olympace")
+    return version
+
+
+def _attempt_number(cell: str) -> int | None:
+    """Some harnesses give attempts names, which nothing here needs."""
+    with suppress(ValueError):
+        return cells.count(cell)
+    return None
+
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "answer": cells.integer,
+    "truth": cells.integer,
+    "attempt": _attempt_number,
+    "entropy": cells.real,
+    "finish": cells.ending,
+    "role": cells.role,
+    VERSION: _version,
+}
+
+
+def _complete(table: pd.DataFrame, run: str) -> pd.DataFrame:
+    for name, dtype in DTYPES.items():
+        if name not in table:
+            table[name] = pd.Series({TEXT: "", FLAG: False}.get(dtype), index=table.index, dtype=dtype)
+    table.loc[table["run"] == "", "run"] = run
+    table.loc[table["role"] == "", "role"] = Role.SOLVE.value
+    by_itself = table["finish"].isin(["", Ending.ANSWERED.value, Ending.NO_ANSWER.value])
+    table.loc[by_itself, "finish"] = Ending.NO_ANSWER.value
+    table.loc[by_itself & table["answer"].notna(), "finish"] = Ending.ANSWERED.value
+    return table[[*DTYPES, "line"]]
+
+
+def _check_truths(table: pd.DataFrame, place: str, theirs: str) -> None:
+    """A truth given on one row of a problem holds for all of them."""
+    first = table.groupby(SITTING, sort=False)["truth"].transform("first")
+    differing = table[(table["truth"] != first).fillna(False)]
+    if len(differing):
+        row = differing.iloc[0]
+        raise InputError(
+            f"{place}, line {row['line']}: problem {row['problem'][:60]!r} has two true answers, "
+            f"{first[differing.index[0]]} and {row['truth']}. If the column {theirs!r} holds something else, "
+            "name the right ones with --column"
+        )
+    table["truth"] = first
+
+
+def _without_repeats(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Only an attempt's number tells a row pasted twice from two attempts that came out alike."""
+    key = [*SITTING, "role", "attempt"]
+    suspects = table[table["attempt"].notna() & table.duplicated(key, keep=False)]
+    repeats = suspects.duplicated([*key, "tokens", "answer"])
+    if repeats.any():
+        notes.append(f"skipped {counted(int(repeats.sum()), 'repeated row')}")
+    if suspects[~repeats].duplicated(key).any():
+        notes.append(
+            "different attempts at one problem share a number. If the file holds several runs, "
+            "tell them apart with --column run=NAME"
+        )
+    return table.drop(index=repeats.index[repeats]).reset_index(drop=True)

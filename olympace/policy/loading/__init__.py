@@ -1,0 +1,1 @@
+"""From what a user calls a policy to a function with its settings."""

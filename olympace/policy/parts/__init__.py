@@ -1,0 +1,1 @@
+"""Small pure parts, from which the presets are composed."""

@@ -1,0 +1,88 @@
+"""Putting a view to a policy that may do anything."""
+
+import math
+import numbers
+import traceback
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from olympace.policy.records import Decide, Decision, GoOn, Role, Start, Submit, View
+from olympace.policy.referee.protocol import Decided, PolicyFailed
+
+_MAX_TEXT = 200
+_MAX_ITEMS = 1000
+_new = tuple.__new__
+
+
+def consult(decide: Decide, view: View, at: float) -> Decided | PolicyFailed:
+    """The event that the policy's reply amounts to."""
+    try:
+        return _new(Decided, (at, decide(view)))
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # a policy's sys.exit() must not end the contest
+        return PolicyFailed(at, describe(error))
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line, with the last place in the user's own code that it passed."""
+    said = traceback.format_exception_only(error)[-1].strip()[:_MAX_TEXT]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith("<policy ")]
+    return f"{said} ({frames[-1].filename[8:-1]}, line {frames[-1].lineno})" if frames else said
+
+
+def well_formed(decision: object) -> Decision:
+    """A user's decision in plain types (lists and NumPy numbers are welcome), or a TypeError."""
+    if isinstance(decision, Submit):
+        answer = None if decision.answer is None else _whole(decision.answer, "the answer", -(10**18))
+        return Submit(answer, _text(decision.reason, "the reason"))
+    if not isinstance(decision, GoOn):
+        raise TypeError(f"the policy returned {type(decision).__name__}, not Submit or GoOn")
+    ask_by_s: Any = decision.ask_by_s
+    if ask_by_s is not None and (not isinstance(ask_by_s, numbers.Real) or math.isnan(ask_by_s)):
+        raise TypeError("ask_by_s must be a number or None")
+    return GoOn(
+        tuple(_start(start) for start in _items(decision.start, "start")),
+        _ids(decision.cancel, "cancel"),
+        _ids(decision.wrap_up, "wrap_up"),
+        None if ask_by_s is None else min(max(float(ask_by_s), 0.0), 1e12),
+        _whole(decision.ask_after, "ask_after", 1),
+    )
+
+
+def _start(start: object) -> Start:
+    if not isinstance(start, Start):
+        raise TypeError(f"start must hold Start records, not {type(start).__name__}")
+    return Start(
+        Role(start.role),
+        _ids(start.parents, "parents"),
+        None if start.variant is None else _whole(start.variant, "variant", 0),
+        None if start.max_tokens is None else _whole(start.max_tokens, "max_tokens", 1),
+        _text(start.tag, "a tag"),
+        bool(start.notes),
+    )
+
+
+def _items(items: object, name: str) -> list[object]:
+    if isinstance(items, str | Start) or not isinstance(items, Iterable):
+        raise TypeError(f"{name} must be a tuple or a list")
+    return list(islice(items, _MAX_ITEMS))
+
+
+def _ids(ids: object, name: str) -> tuple[str, ...]:
+    return tuple(_text(each, f"an id in {name}") for each in _items(ids, name))
+
+
+def _text(text: object, name: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be text, not {type(text).__name__}")
+    return text[:_MAX_TEXT].encode(errors="replace").decode()
+
+
+def _whole(number: object, name: str, low: int) -> int:
+    if isinstance(number, bool) or not isinstance(number, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {type(number).__name__}")
+    if not low <= int(number) <= 10**18:
+        raise TypeError(f"{name} must be from {low} to 10**18")
+    return int(number)

@@ -1,0 +1,112 @@
+"""The profile: a world's parameters, where each came from, and the set-up that they describe."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from olympace.errors import InputError, located, unknown_name
+from olympace.files import MEGABYTE, PathLike, read_text, write_text
+from olympace.policy.parameters import checked_values, declarations, overridden
+from olympace.simulator.model.parameters import Parameters
+
+FORMAT = "olympace-profile"
+VERSION = 1
+MAX_BYTES = 32 * MEGABYTE
+SHIPPED = Path(__file__).with_name("gpt-oss-120b-h100.json")
+DECLARED = declarations(Parameters())
+
+Origin = Literal["fitted", "anchored", "assumed"]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ProfileValue(_Record):
+    value: float
+    origin: Origin
+    source: str  # fitted to what, anchored to which score, or assumed on what grounds
+
+
+class Setup(_Record):
+    model: str = "gpt-oss-120b"
+    gpu: str = "H100"
+    effort: str = "high"
+    temperature: float = 1.0
+    prompt: str = "the public baseline notebook's and its forks'"
+
+
+class Profile(_Record):
+    format: Literal["olympace-profile"] = "olympace-profile"
+    version: Literal[1] = 1
+    setup: Setup = Setup()
+    parameters: dict[str, ProfileValue]
+    draws: tuple[dict[str, float], ...] = ()  # bootstrap draws: each overrides some parameters
+    logs: tuple[str, ...] = ()  # fingerprints of the runs that it was fitted to
+    notes: tuple[str, ...] = ()  # credits and caveats, shown in reports
+
+    def values(self, draw: int | None = None) -> Parameters:
+        """The parameters, or those of one bootstrap draw (counted round, if there are fewer)."""
+        values = {name: entry.value for name, entry in self.parameters.items()}
+        if draw is not None and self.draws:
+            values |= self.draws[draw % len(self.draws)]
+        parameters: Parameters = overridden(Parameters(), values, "profile parameter")
+        return parameters
+
+    def updated(self, values: Mapping[str, float], origin: Origin, source: str) -> Self:
+        """A copy with these values, in the bootstrap draws too."""
+        checked_values(values, DECLARED, "profile parameter")
+        entries = {
+            name: ProfileValue(value=value, origin=origin, source=source) for name, value in values.items()
+        }
+        draws = tuple({k: v for k, v in draw.items() if k not in values} for draw in self.draws)
+        return self.model_copy(update={"parameters": self.parameters | entries, "draws": draws})
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, self.model_dump_json(indent=1) + "\n")
+
+
+def load_profile(source: Profile | PathLike | None = None) -> Profile:
+    """The profile in a file; with None, the shipped one."""
+    if isinstance(source, Profile):
+        return source
+    if source is None:
+        return _shipped().model_copy(deep=True)
+    text = read_text(source, MAX_BYTES)
+    with located(source):
+        return _parsed(text)
+
+
+@cache
+def _shipped() -> Profile:
+    return load_profile(SHIPPED)
+
+
+def _parsed(text: str) -> Profile:
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not JSON: {error}") from error
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise InputError(f'is not a profile: it lacks "format": "{FORMAT}"')
+    if stored.get("version") != VERSION:
+        raise InputError(f"has version {stored.get('version')!r:.20}; this Olympace reads version {VERSION}")
+    try:
+        profile = Profile.model_validate(stored)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    for name in profile.parameters.keys() - DECLARED.keys():
+        raise InputError(unknown_name("profile parameter", name, DECLARED))
+    if missing := [name for name in DECLARED if name not in profile.parameters]:
+        raise InputError(f"parameters: lacks {', '.join(missing)}")
+    with located("parameters"):
+        profile.values()
+    for index, draw in enumerate(profile.draws):
+        with located(f"draws.{index}"):
+            checked_values(draw, DECLARED, "profile parameter")
+    return profile

@@ -1,0 +1,1 @@
+"""Running many contests, and the statistics of their results."""

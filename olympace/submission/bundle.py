@@ -1,0 +1,111 @@
+"""How everything that a policy needs gets to a machine with no internet."""
+
+import base64
+import io
+import re
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import olympace
+from olympace.errors import InputError
+from olympace.files import MEGABYTE, PathLike, read_text
+from olympace.live.kaggle.install import CARRIED
+from olympace.live.retrieval.corpus import EXAMPLE, read_corpus
+from olympace.live.retrieval.retriever import check_retrieval
+from olympace.policy import Policy
+from olympace.submission.metadata import checked
+
+_PACKAGES = ("policy", "journal", "live")
+_PIN = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?==[\w.+!]+", re.ASCII)
+
+
+@dataclass
+class Bundle:
+    """In the recipe, each path has become the name by which the notebook searches its inputs."""
+
+    recipe: dict[str, Any]
+    corpus: Path | None = None  # travels inside the notebook
+    downloads: list[str] = field(default_factory=list)  # from Hugging Face, by the companion
+    models: list[str] = field(default_factory=list)  # attached from Kaggle
+
+
+def luggage_of(policy: Policy, draft_model: str | None, datasets: Sequence[str]) -> Bundle:
+    bundle, settings = Bundle(policy.recipe()), policy.settings
+    serving, retrieval = bundle.recipe["settings"]["serving"], bundle.recipe["settings"]["retrieval"]
+
+    def sent(model: str, what: str) -> str:
+        if Path(model).is_dir():
+            if not datasets:
+                raise InputError(
+                    f"{model}: {what} is a folder here, which a notebook cannot carry. Name it as on Hugging "
+                    f"Face, or upload a dataset that holds the folder {Path(model).name} and give --dataset"
+                )
+            return Path(model).name
+        if model.count("/") == 4:
+            bundle.models.append(checked("model", model))
+        else:
+            bundle.downloads.append(checked("Hugging Face model", model))
+        return model.strip().split("/")[1]
+
+    if settings.serving.eagle3:
+        serving["draft_model"] = sent(draft_model or settings.serving.draft_model, "the draft model")
+    elif draft_model:
+        raise InputError("a draft model is of use only with EAGLE-3: add eagle3=true to the policy")
+    corpus, embedder = settings.retrieval.corpus, settings.retrieval.embedder
+    if not corpus:
+        retrieval["embedder"] = ""
+        return bundle
+    check_retrieval(settings.retrieval)
+    read_corpus(corpus)  # a fault in it is better found now than on Kaggle
+    if corpus != EXAMPLE:
+        bundle.corpus, retrieval["corpus"] = Path(corpus), Path(corpus).name
+    if embedder:
+        full_name = embedder if "/" in embedder else f"sentence-transformers/{embedder}"
+        retrieval["embedder"] = sent(full_name, "the embedder")
+    return bundle
+
+
+def packed(corpus: Path | None) -> str:
+    """The live solver's source and the corpus, as a zip file in base64. The same files give the same text."""
+    root = Path(olympace.__file__).parent
+    found = [*root.glob("*.py"), *(file for name in _PACKAGES for file in (root / name).rglob("*"))]
+    files = {
+        file.relative_to(root.parent).as_posix(): file
+        for file in sorted(found)
+        if file.is_file() and "__pycache__" not in file.parts and file.name != "__main__.py"
+    }
+    if corpus is not None:
+        files[f"{CARRIED}/{corpus.name}"] = corpus
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, file in files.items():
+            archive.writestr(zipfile.ZipInfo(name), file.read_bytes(), zipfile.ZIP_DEFLATED, 9)
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def shipped_pins(*groups: str) -> list[str]:
+    """Of `solver`, `vllm` and `embedder`. Each group has what the ones before it lack."""
+    pins, group = [], ""
+    for line in Path(__file__).with_name("pins.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith("#"):
+            group = line.removeprefix("# ")
+        elif group in groups:
+            pins.append(line)
+    return pins
+
+
+def read_pins(path: PathLike) -> list[str]:
+    pins = []
+    for number, line in enumerate(read_text(path, MEGABYTE).splitlines(), 1):
+        if pin := "".join(line.partition("#")[0].split()):
+            if not _PIN.fullmatch(pin):
+                raise InputError(
+                    f"{path}, line {number}: {line.strip()[:80]!r} is not of the form name==version"
+                )
+            pins.append(pin)
+    if not pins:
+        raise InputError(f"{path}: has no line of the form name==version")
+    return pins
