@@ -1,6 +1,7 @@
 """What a policy fixes besides its decisions: serving, sampling, prompts, tools and retrieval.
 
-No two sections share a name, so that `baseline:context=45000` needs no section.
+No two sections share a name, so that `baseline:context=45000` needs no section. The defaults are those for
+gpt-oss. Another model's family may replace some of them, but never a value that the user gave.
 """
 
 from dataclasses import dataclass
@@ -25,6 +26,12 @@ class Serving:
     backend: str = parameter("auto", "How to talk to the model", choices=("auto", "harmony", "chat"))
     stall_timeout: float = parameter(90.0, "Seconds of silence before a request is sent again", 0.05, 1e6)
     vllm_flags: tuple[str, ...] = parameter((), "More arguments for vLLM, one a list item")
+    family: str = parameter("auto", "The model's family, where its files or its name don't tell it")
+    tool_parser: str = parameter("", "vLLM's --tool-call-parser; empty for the family's")
+    reasoning_parser: str = parameter("", "vLLM's --reasoning-parser; empty for the family's")
+    tensor_parallel: int = parameter(1, "GPUs that share one copy of the model", 1, 64)
+    data_parallel: int = parameter(1, "Copies of the model behind vLLM's one address", 1, 64)
+    kv_capacity: int = parameter(0, "Tokens that the server's KV cache holds; 0 asks the server", 0, 10**10)
 
 
 @dataclass(frozen=True)
@@ -32,11 +39,17 @@ class Sampling:
     effort: str = parameter("high", "Reasoning effort", choices=("low", "medium", "high"))
     temperature: float = parameter(1.0, "Sampling temperature", 0, 2)
     min_p: float = parameter(0.02, "Sampling's min_p; 0 leaves it out", 0, 1)
-    logprobs: int = parameter(5, "Top log-probabilities behind entropy; 0 leaves them out", 0, 20)
+    logprobs: int = parameter(5, "Top log-probabilities, for entropy and confidence; 0 for none", 0, 20)
     turns: int = parameter(128, "Turns that one attempt may take", 1, 10_000)
     seed: int = parameter(42, "Attempt i is seeded with (seed + i)²", 0, 10**9)
-    first_box: bool = parameter(True, "End an attempt at its first valid box, even in its reasoning")
-    force_box: bool = parameter(True, "Force a box from an attempt at its context limit or token cap")
+    first_box: bool = parameter(True, "End an attempt at its first valid box, even in gpt-oss's reasoning")
+    force_box: bool = parameter(True, "Force a box from an attempt that stops before its final message")
+    top_p: float = parameter(1.0, "Sampling's top_p; sent only if you or the family set it", 0.01, 1)
+    top_k: int = parameter(0, "Sampling's top_k; 0 leaves it out", 0, 10**6)
+    presence_penalty: float = parameter(0.0, "Sampling's presence_penalty; 0 leaves it out", -2, 2)
+    confidence_window: int = parameter(2048, "Tokens in one window of an attempt's confidence", 1, 2**20)
+    chat_template_kwargs: str = parameter("{}", "A table of switches for the model's chat template")
+    extra_body: str = parameter("{}", "A table of any other fields to send with each request")
 
 
 @dataclass(frozen=True)
@@ -74,3 +87,8 @@ class Settings:
     prompts: Prompts = Prompts()
     tools: Tools = Tools()
     retrieval: Retrieval = Retrieval()
+
+
+def is_given(section: Serving | Sampling, name: str) -> bool:
+    """Whether the user chose this setting's value, so that a model's family must leave it alone."""
+    return name in getattr(section, "given", ()) or getattr(section, name) != getattr(type(section), name)
