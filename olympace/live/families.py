@@ -1,0 +1,195 @@
+"""Model families: what a server and a request must know about each kind of model.
+
+To add a family, add a row. The first row that fits wins, so a narrow row goes above a wide one.
+docs/models.md says where each row's values come from.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from olympace.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    name: str
+    name_pattern: str  # searched for in a model's name, in lower case
+    model_types: tuple[str, ...] = ()  # how `model_type` in its config.json begins
+    template_marks: tuple[str, ...] = ()  # its chat template holds them all
+    harmony: bool = False
+    thinks: bool = True
+    has_tool: bool = True
+    system_prompt: bool = True  # if not, its makers want the instructions in the user's message
+    sampling: Mapping[str, float] = field(default_factory=dict)  # the makers' advice, by our settings' names
+    chat_template_kwargs: Mapping[str, bool] = field(default_factory=dict)
+    tool_parser: str = ""  # these and the rest are vLLM's
+    tool_parser_plugin: str = ""  # a file in the model's folder, if vLLM lacks the parser
+    reasoning_parser: str = ""
+    vllm_flags: tuple[str, ...] = ()
+    needs_recent_vllm: bool = False  # 0.11.2 lacks its architecture or its parser
+
+
+def _sampling(temperature: float, top_p: float, top_k: int = 0, **more: float) -> dict[str, float]:
+    return {"temperature": temperature, "top_p": top_p, "top_k": top_k, "min_p": 0.0, **more}
+
+
+# Its config.json needs its own code, and NVIDIA warns that a 16-bit Mamba state costs accuracy.
+_NEMOTRON_FLAGS = ("--trust-remote-code", "--mamba-ssm-cache-dtype", "float32")
+
+GPT_OSS = Family(
+    name="gpt-oss", name_pattern=r"gpt[-_ ]?oss", model_types=("gpt_oss",), harmony=True, tool_parser="openai"
+)
+
+FAMILIES = (
+    GPT_OSS,
+    Family(
+        name="deepseek-r1-distill",
+        name_pattern=r"r1.*(distill|qwen|llama)|deepseek-r1:\d",
+        model_types=("qwen", "llama"),
+        template_marks=("<\uff5cAssistant\uff5c>", "</think>"),
+        has_tool=False,
+        system_prompt=False,
+        sampling=_sampling(0.6, 0.95),
+        reasoning_parser="deepseek_r1",
+    ),
+    Family(
+        name="nemotron-3",
+        name_pattern=r"nemotron-?3(?!\d)",
+        model_types=("nemotron_h",),
+        template_marks=("<function=",),
+        sampling=_sampling(1.0, 1.0),
+        chat_template_kwargs={"enable_thinking": True, "truncate_history_thinking": False},
+        tool_parser="qwen3_coder",
+        reasoning_parser="deepseek_r1",
+        vllm_flags=_NEMOTRON_FLAGS,
+    ),
+    Family(
+        name="nemotron-nano-2",
+        name_pattern=r"nemotron-nano-(2|.*v2)",
+        model_types=("nemotron_h",),
+        template_marks=("<TOOLCALL>",),
+        sampling=_sampling(0.6, 0.95),
+        tool_parser="nemotron_json",
+        tool_parser_plugin="nemotron_toolcall_parser_streaming.py",
+        vllm_flags=_NEMOTRON_FLAGS,
+    ),
+    Family(  # its files are those of Qwen2.5, so only its name tells
+        name="openreasoning-nemotron",
+        name_pattern=r"open(reasoning|math)-nemotron",
+        has_tool=False,
+        sampling=_sampling(0.6, 0.95),
+    ),
+    Family(
+        name="glm-4.7",
+        name_pattern=r"glm-?(4[._-][7-9](?!\d*b)|[5-9])",
+        model_types=("glm",),
+        template_marks=("<tool_call>{function-name}<arg_key>",),
+        sampling=_sampling(1.0, 0.95),
+        chat_template_kwargs={"enable_thinking": True, "clear_thinking": False},
+        tool_parser="glm47",
+        reasoning_parser="glm45",
+        needs_recent_vllm=True,
+    ),
+    Family(
+        name="glm-4.5",
+        name_pattern=r"glm-?4[._-][56](?!\d*b)",
+        model_types=("glm",),
+        template_marks=("<arg_key>",),
+        sampling=_sampling(1.0, 0.95),
+        chat_template_kwargs={"enable_thinking": True},
+        tool_parser="glm45",
+        reasoning_parser="glm45",
+    ),
+    Family(
+        name="qwen3.5",
+        name_pattern=r"qwen-?3[._-][5-9](?!\d*b)",
+        model_types=("qwen",),
+        template_marks=("<function=", "<think>"),
+        sampling=_sampling(1.0, 0.95, 20, presence_penalty=1.5),
+        chat_template_kwargs={"enable_thinking": True, "preserve_thinking": True},
+        tool_parser="qwen3_coder",
+        reasoning_parser="qwen3",
+        needs_recent_vllm=True,
+    ),
+    Family(
+        name="qwen3-coder",
+        name_pattern=r"qwen-?3.*coder",
+        model_types=("qwen3",),
+        template_marks=("<function=",),
+        thinks=False,
+        sampling=_sampling(0.7, 0.8, 20),
+        tool_parser="qwen3_coder",
+    ),
+    Family(  # the template opens the reasoning, which 0.11.2's `qwen3` parser would not notice
+        name="qwen3-thinking",
+        name_pattern=r"qwen-?3.*thinking|qwq",
+        model_types=("qwen",),
+        template_marks=("<tool_call>", r"<|im_start|>assistant\n<think>"),
+        sampling=_sampling(0.6, 0.95, 20),
+        tool_parser="hermes",
+        reasoning_parser="deepseek_r1",
+    ),
+    Family(
+        name="qwen3",
+        name_pattern=r"qwen-?3(?!\d|.*instruct)",
+        model_types=("qwen3",),
+        template_marks=("<tool_call>", "enable_thinking"),
+        sampling=_sampling(0.6, 0.95, 20),
+        chat_template_kwargs={"enable_thinking": True},
+        tool_parser="hermes",
+        reasoning_parser="qwen3",
+    ),
+    Family(
+        name="qwen3-instruct",
+        name_pattern=r"qwen-?3.*instruct",
+        model_types=("qwen3",),
+        template_marks=("<tool_call>",),
+        thinks=False,
+        sampling=_sampling(0.7, 0.8, 20),
+        tool_parser="hermes",
+    ),
+)
+_BY_NAME = {family.name: family for family in FAMILIES}
+
+
+def find_family(setting: str, *names: object) -> Family | None:
+    """The family that the setting `family` names. For `auto`, that of the first model name that tells."""
+    if setting.lower() == "none":
+        return None
+    if setting.lower() != "auto":
+        if setting.lower() not in _BY_NAME:
+            raise InputError(unknown_name("family", setting, ["auto", "none", *_BY_NAME]))
+        return _BY_NAME[setting.lower()]
+    for name in (str(each).lower()[-500:] for each in names if each):
+        if (told := name.rpartition(":as:")[2]) in _BY_NAME:
+            return _BY_NAME[told]
+        for family in FAMILIES:
+            if re.search(family.name_pattern, name):
+                return family
+    return None
+
+
+def family_of_files(model_type: str, chat_template: str) -> Family | None:
+    for family in FAMILIES:
+        if model_type.startswith(family.model_types) and all(
+            mark in chat_template for mark in family.template_marks
+        ):
+            return family
+    return None
+
+
+def telling_name(name: str, family: Family | None) -> str:
+    """A name to serve a model under, from which `find_family` gives its family back."""
+    if family is None or find_family("auto", name) is family:
+        return name
+    return family.name if family.harmony else f"{name}:as:{family.name}"
+
+
+def unknown_family(model: str) -> str:
+    return (
+        f"{model} is of no family that Olympace knows, so it gets gpt-oss's sampling. If it is like one of "
+        f"{', '.join(_BY_NAME)}, set `family` to that. If not, set `temperature`, `top_p`, `top_k` and "
+        "`min_p` as its makers advise, and `tool_parser` and `reasoning_parser` if Olympace starts vLLM. "
+        "`family=none` silences this notice"
+    )

@@ -1,0 +1,70 @@
+"""What a model's folder says about the model. It needs only the standard library, as a notebook does."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from olympace.live.families import Family, family_of_files, find_family, telling_name
+
+WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pt")
+
+
+class ModelFolder(NamedTuple):
+    path: Path
+    family: Family | None
+    config: dict[str, Any]  # config.json, with a multimodal model's `text_config` at the top
+
+    @property
+    def served_name(self) -> str:
+        """Requests are shaped by the family that this name tells, and Kaggle calls every folder `1`."""
+        return telling_name(self.path.resolve().name, self.family)
+
+    @property
+    def longest_context(self) -> int | None:
+        """vLLM refuses to start with a longer one."""
+        length = self.config.get("max_position_embeddings")
+        if not isinstance(length, int):
+            return None
+        rope = self.config.get("rope_scaling") or self.config.get("rope_parameters")
+        if isinstance(rope, dict) and rope.get("rope_type", rope.get("type")) == "yarn":
+            with suppress(KeyError, TypeError, ValueError):
+                return int(rope.get("original_max_position_embeddings", length) * float(rope["factor"]))
+        return length
+
+    def weight_files(self) -> list[Path]:
+        # Not subfolders: gpt-oss keeps two more copies of its weights in them.
+        files = [file for file in sorted(self.path.iterdir()) if file.is_file()]
+        of_each_format = ([file for file in files if file.suffix == suffix] for suffix in WEIGHT_SUFFIXES)
+        return next(filter(None, of_each_format), [])
+
+
+def read_model_folder(path: Path, family_setting: str = "auto") -> ModelFolder:
+    """The family is the setting's, else that of the config and the chat template, else that of the name."""
+    config = _table(path / "config.json")
+    family = None
+    if family_setting.lower() == "auto":
+        family = family_of_files(str(config.get("model_type", "")), _chat_template(path))
+    family = family or find_family(family_setting, path.resolve().name)
+    text = config.get("text_config")
+    return ModelFolder(path, family, config | (text if isinstance(text, dict) else {}))
+
+
+def _chat_template(folder: Path) -> str:
+    with suppress(OSError, ValueError):
+        return (folder / "chat_template.jinja").read_text(encoding="utf-8")
+    for name in ("tokenizer_config.json", "chat_template.json"):
+        match _table(folder / name).get("chat_template"):
+            case str(template):
+                return template
+            case list(named):
+                return "".join(str(each.get("template")) for each in named if isinstance(each, dict))
+    return ""
+
+
+def _table(file: Path) -> dict[str, Any]:
+    """Empty for a file that is missing or broken, of which vLLM will give its own account."""
+    with suppress(OSError, ValueError, RecursionError):
+        if isinstance(table := json.loads(file.read_bytes()), dict):
+            return table
+    return {}
