@@ -87,14 +87,14 @@ class RunThread:
             with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
                 runner.run(self._main())
         finally:
-            self.run.logbook.close()
+            self.run.folder.close()
 
     async def _main(self) -> None:
         living = asyncio.create_task(self.run.live())
         await self._closing.wait()
         with self.run.plan.clock.held():
             if self.run.journal.pending is not None:
-                self.run.logbook.write(Tick(self.run.now()))
+                self.run.folder.write(Tick(self.run.now()))
             for tasks in (list(self._calls), [living]):
                 for task in tasks:
                     task.cancel()
@@ -160,9 +160,9 @@ class Solver:
         question = Question(str(id), str(text), None if truth is None else int(truth), smoke_test, repeat)
         rules = self._run.plan.rules
         # The referee stops first. This is the last resort, should the run's own thread be stuck.
-        patience_s = (hard_stop_s(rules) + rules.limit_s) / 2 - self._run.now()
+        timeout_s = (hard_stop_s(rules) + rules.limit_s) / 2 - self._run.now()
         try:
-            record = self._thread.call(lambda: self._run.answer(question), max(patience_s, 0.05))
+            record = self._thread.call(lambda: self._run.answer(question), max(timeout_s, 0.05))
         except Exception as error:
             late = isinstance(error, TimeoutError)
             if not (late or isinstance(error, CancelledError)):  # cancelled by `close`

@@ -24,13 +24,15 @@ SEEDS_A_REPEAT = 10_000
 
 @dataclass(frozen=True)
 class RunServices:
-    """What a crew needs of its run."""
+    """What a group of attempts needs of its run."""
 
     clock: Clock
-    logbook: RunFolder
-    workshop: Callable[[], Awaitable[AttemptContext]]  # waits for as long as start-up takes
+    folder: RunFolder
+    attempt_context: Callable[[], Awaitable[AttemptContext]]  # waits for as long as start-up takes
     note: Callable[[str, str, str], None]  # a fault's kind, detail and attempt
-    chore: Callable[[Coroutine[Any, Any, None]], None]  # done in the background, before the run closes
+    in_background: Callable[
+        [Coroutine[Any, Any, None]], None
+    ]  # done in the background, before the run closes
     source: Journal | None = None  # the run whose solving attempts are reused
 
 
@@ -59,7 +61,7 @@ class AttemptGroup:
         for ended, transcript in sorted(reused, key=lambda saved: saved[0].at):
             self._tasks[ended.id] = asyncio.create_task(asyncio.sleep(0))
             if transcript is not None:
-                self._services.chore(self._keep(ended.id, transcript))
+                self._services.in_background(self._keep(ended.id, transcript))
                 self._transcripts[ended.id] = transcript
             self.ended.put_nowait(ended)
 
@@ -74,9 +76,9 @@ class AttemptGroup:
         for id in list(ids):
             if task := self._tasks.pop(id, None):
                 task.cancel()
-                self._services.chore(_finished(task))
+                self._services.in_background(_finished(task))
             if (runner := self._runners.pop(id, None)) and id not in self._transcripts:
-                self._services.chore(self._keep(id, self._close(id, runner)))
+                self._services.in_background(self._keep(id, self._close(id, runner)))
 
     async def _attend(self, order: Order) -> None:
         id, runner, answer = order.id, None, None
@@ -92,7 +94,7 @@ class AttemptGroup:
             )
         finally:
             if runner is not None and runner.kernel is not None:
-                self._services.chore(runner.kernel.close())
+                self._services.in_background(runner.kernel.close())
         if runner is None:
             self.ended.put_nowait(Ended(0.0, id, ending, None, 0, 0, 0, 0, None))
             return
@@ -103,21 +105,23 @@ class AttemptGroup:
 
     async def _runner(self, order: Order) -> Runner:
         problem, services = self._problem, self._services
-        shop = await services.workshop()
+        context = await services.attempt_context()
         text = problem.text
-        if order.start.notes and shop.notes_for is not None:
-            self._notes = self._notes or asyncio.create_task(self._retrieve(shop.notes_for))
+        if order.start.notes and context.notes_for is not None:
+            self._notes = self._notes or asyncio.create_task(self._retrieve(context.notes_for))
             text = f"{notes}\n\n{text}" if (notes := await asyncio.shield(self._notes)) else text
         parents = [self._parent(id) for id in order.start.parents]
         if parents:  # quoting or copying long attempts would hold up the other streams
-            dialogue, terms = await services.clock.in_thread(lambda: begin(shop, order, text, parents))
+            dialogue, limits = await services.clock.in_thread(lambda: begin(context, order, text, parents))
         else:
-            dialogue, terms = begin(shop, order, text, parents)
-        key = f"{services.logbook.journal.header.run[:8]}-p{problem.index}-{order.id}"
+            dialogue, limits = begin(context, order, text, parents)
+        key = f"{services.folder.journal.header.run[:8]}-p{problem.index}-{order.id}"
         # Forks of different parents share an ordinal, and must not share their random numbers.
         number = order.ordinal if order.start.role is Role.SOLVE else 256 + crc32(order.id.encode()) % 9000
-        seed = (shop.settings.sampling.seed + number + SEEDS_A_REPEAT * problem.repeat) ** 2
-        return Runner(shop, dialogue, terms, key, seed, lambda kind, why: services.note(kind, why, order.id))
+        seed = (context.settings.sampling.seed + number + SEEDS_A_REPEAT * problem.repeat) ** 2
+        return Runner(
+            context, dialogue, limits, key, seed, lambda kind, why: services.note(kind, why, order.id)
+        )
 
     async def _retrieve(self, notes_for: Callable[[str], str]) -> str:
         try:
@@ -141,7 +145,7 @@ class AttemptGroup:
         )
 
     def _transcript(self, id: str) -> Transcript | None:
-        return self._transcripts.get(id) or self._services.logbook.journal.transcript(self._problem.index, id)
+        return self._transcripts.get(id) or self._services.folder.journal.transcript(self._problem.index, id)
 
     def _close(self, id: str, runner: Runner) -> Transcript:
         runner.dialogue.close()
@@ -149,8 +153,8 @@ class AttemptGroup:
         return self._transcripts[id]
 
     async def _keep(self, id: str, transcript: Transcript) -> None:
-        logbook, index = self._services.logbook, self._problem.index
-        await self._services.clock.in_thread(lambda: logbook.keep(index, id, transcript))
+        folder, index = self._services.folder, self._problem.index
+        await self._services.clock.in_thread(lambda: folder.keep(index, id, transcript))
 
 
 async def _finished(task: asyncio.Task[None]) -> None:

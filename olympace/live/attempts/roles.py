@@ -1,4 +1,4 @@
-"""What each role is told, and on what terms it works."""
+"""What each role is told, and the limits that it works within."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,63 +34,65 @@ class Parent(NamedTuple):
 
 
 def begin(
-    shop: AttemptContext, order: Order, problem: str, parents: Sequence[Parent]
+    context: AttemptContext, order: Order, problem: str, parents: Sequence[Parent]
 ) -> tuple[Dialogue, AttemptLimits]:
     """Raises ValueError if the parents give it nothing to work from."""
-    start, written, sampling = order.start, shop.settings.prompts, shop.settings.sampling
-    python = shop.pool is not None
+    start, written, sampling = order.start, context.settings.prompts, context.settings.sampling
+    python = context.pool is not None
 
     def filled(prompt: str) -> str:
-        return prompts.filled(prompt, shop.rules, shop.settings.tools.tool_timeout)
+        return prompts.filled(prompt, context.rules, context.settings.tools.tool_timeout)
 
     tool = filled(written.tool_prompt or prompts.TOOL) if python else ""
     if start.role is Role.SOLVE:
         variants = written.solve_prompts or ("",)
         chosen = variants[(order.ordinal if start.variant is None else start.variant) % len(variants)]
         opening = Opening(filled(chosen or prompts.SOLVE), problem, sampling.effort, tool)
-        terms = AttemptLimits(start.max_tokens, python, first_box=sampling.first_box, reasoning_counts=True)
-        return shop.backend.open(opening, shop.rules), terms
+        limits = AttemptLimits(start.max_tokens, python, first_box=sampling.first_box, reasoning_counts=True)
+        return context.backend.open(opening, context.rules), limits
 
     if start.role is Role.JUDGE:
         instructions = filled(written.judge_prompt or prompts.JUDGE)
-        room = (shop.context_limit - shop.backend.count(instructions + tool + problem)) // 2
-        opening = Opening(instructions, _case(shop, problem, parents, room), sampling.effort, tool)
-        return shop.backend.open(opening, shop.rules), AttemptLimits(start.max_tokens, python, insists=True)
+        room = (context.context_limit - context.backend.count(instructions + tool + problem)) // 2
+        opening = Opening(instructions, _case(context, problem, parents, room), sampling.effort, tool)
+        return context.backend.open(opening, context.rules), AttemptLimits(
+            start.max_tokens, python, insists=True
+        )
 
     (parent,) = parents
     if parent.transcript is None:
         raise ValueError(f"its parent {start.parents[0]} left no transcript")
     if start.role is Role.SUMMARISE:
         instructions = filled(written.summary_prompt or prompts.SUMMARY)
-        cap = min(start.max_tokens or SUMMARY_TOKENS, shop.context_limit // 4)
-        room = (shop.context_limit - cap - shop.backend.count(instructions + problem)) * 9 // 10
-        opening = Opening(instructions, _case(shop, problem, parents, room), "low")
-        return shop.backend.open(opening, shop.rules), AttemptLimits(cap, wants_answer=False)
+        cap = min(start.max_tokens or SUMMARY_TOKENS, context.context_limit // 4)
+        room = (context.context_limit - cap - context.backend.count(instructions + problem)) * 9 // 10
+        opening = Opening(instructions, _case(context, problem, parents, room), "low")
+        return context.backend.open(opening, context.rules), AttemptLimits(cap, wants_answer=False)
 
     if start.role is Role.FOLLOW_UP:
         request = filled(written.follow_up_prompt or prompts.FOLLOW_UP)
-        terms = AttemptLimits(
+        limits = AttemptLimits(
             start.max_tokens or FOLLOW_UP_TOKENS, insists=True, first_box=sampling.first_box
         )
     else:
         request = filled(written.continue_prompt or prompts.CONTINUE)
         request += f" {prompts.FRESH_KERNEL}" if python else ""
-        terms = AttemptLimits(start.max_tokens, python)
-    opening = Opening("", request, sampling.effort, tool if terms.python else "")
-    return shop.backend.fork(parent.transcript, opening, shop.rules), terms
+        limits = AttemptLimits(start.max_tokens, python)
+    opening = Opening("", request, sampling.effort, tool if limits.python else "")
+    return context.backend.fork(parent.transcript, opening, context.rules), limits
 
 
-def _case(shop: AttemptContext, problem: str, parents: Sequence[Parent], room: int) -> str:
+def _case(context: AttemptContext, problem: str, parents: Sequence[Parent], room: int) -> str:
     """The problem, then each parent quoted in an equal share of `room` tokens."""
     share = room // max(len(parents), 1) - HEADING_TOKENS
     sections = [problem]
     for number, parent in enumerate(parents, 1):
         text = parent.summary or (prompts.work_in(parent.transcript) if parent.transcript else "")
         gave = "gave no answer" if parent.answer is None else f"answered {parent.answer}"
-        sections.append(f"Attempt {number}, which {gave}:\n{_quotation(shop, text, share)}")
+        sections.append(f"Attempt {number}, which {gave}:\n{_quotation(context, text, share)}")
     return "\n\n".join(sections)
 
 
-def _quotation(shop: AttemptContext, text: str, tokens: int) -> str:
-    short = shop.backend.shorten(prompts.quoted(text), tokens)
+def _quotation(context: AttemptContext, text: str, tokens: int) -> str:
+    short = context.backend.shorten(prompts.quoted(text), tokens)
     return "\n".join(line if line.startswith("> ") else f"> {line}" for line in short.split("\n"))

@@ -29,7 +29,7 @@ class Display:
         journal = self._run.journal
         if journal.header.kind != "live":
             self._say("A rehearsal: the attempts, their answers and the times are simulated.")
-        if self._run.logbook.resumed:
+        if self._run.folder.resumed:
             self._say(f"Resuming: {len(journal.problems)} answered, {clock(journal.clock_s)} spent.")
         if self._console.is_terminal and sys.stderr.isatty():
             self._live.start()

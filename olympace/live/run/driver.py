@@ -34,14 +34,14 @@ class Driver:
     def __init__(self, services: RunServices, policy: PolicyProcess, now: Callable[[], float]) -> None:
         self.group: AttemptGroup | None = None
         self._services, self._policy, self._now = services, policy, now
-        self._logbook, self._journal = services.logbook, services.logbook.journal
+        self._folder, self._journal = services.folder, services.folder.journal
         self._referee: Referee | None = None
 
     async def pose(self, question: Question) -> ProblemRecord:
         referee = self._referee or self._rebuilt()[0]
-        self._logbook.write(question)
+        self._folder.write(question)
         step = Step(Posed(self._now()), {})
-        self._logbook.write(step)
+        self._folder.write(step)
         return await self._see_through(referee, feed(referee, step))
 
     async def resume(self) -> ProblemRecord:
@@ -50,7 +50,7 @@ class Driver:
         if not commands or not isinstance(commands[-1], Answer):
             assert self._journal.pending is not None
             step = Step(Resumed(self._now()), self._journal.pending.steps[-1].progress)
-            self._logbook.write(step)
+            self._folder.write(step)
             commands = feed(referee, step)
         return await self._see_through(referee, commands)
 
@@ -83,11 +83,11 @@ class Driver:
                 if isinstance(event, Ended):
                     group.cancel([event.id])
                 step = Step(event, group.progress())
-                self._logbook.write(step)
+                self._folder.write(step)
                 commands = feed(referee, step)
             if last.fault is not None:
                 self._services.note(POLICY_FAILED, last.fault, "")
-            self._logbook.write(Answered(self._now(), *last.problem, last.fault))
+            self._folder.write(Answered(self._now(), *last.problem, last.fault))
         finally:
             group.cancel(group.progress())
             self.group = None

@@ -63,16 +63,18 @@ class Run:
             inputs=plan.inputs,
             reused_from=source,
         )
-        self.plan, self.logbook = plan, RunFolder(folder, header)
-        self.journal = self.logbook.journal
+        self.plan, self.folder = plan, RunFolder(folder, header)
+        self.journal = self.folder.journal
         self.start_error: InputError | None = None
         self._spent_s, self._started = max(plan.spent_s, self.journal.clock_s), plan.started
         self._tried, self._working, self._asked = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._shop: AttemptContext | None = None
-        self._chores: set[asyncio.Task[None]] = set()
+        self._context: AttemptContext | None = None
+        self._background: set[asyncio.Task[None]] = set()
         self._one_at_a_time = asyncio.Lock()
         self._policy = PolicyProcess(header.policy_recipe)
-        services = RunServices(plan.clock, self.logbook, self._workshop, self.note, self._chore, plan.source)
+        services = RunServices(
+            plan.clock, self.folder, self._attempt_context, self.note, self._in_background, plan.source
+        )
         self.driver = Driver(services, self._policy, self.now)
 
     def now(self) -> float:
@@ -80,7 +82,7 @@ class Run:
         return self._spent_s + (0.0 if self._started is None else self.plan.clock.now() - self._started)
 
     def note(self, kind: str, detail: str, attempt: str = "") -> None:
-        self.logbook.write(Fault(self.now(), kind, detail[:1000], attempt))
+        self.folder.write(Fault(self.now(), kind, detail[:1000], attempt))
 
     def answered(self, question: Question) -> ProblemRecord | None:
         wanted = question.id, question.repeat, question.text
@@ -92,14 +94,14 @@ class Run:
             while True:
                 async with AsyncExitStack() as stack:
                     try:
-                        self._shop = await self._start_up(stack)
+                        self._context = await self._start_up(stack)
                     except Exception as error:
                         self._failed(error)
                     else:
                         self.start_error = None
                         self._tried.set()
                         self._working.set()
-                        stack.push_async_callback(self._finish_chores)
+                        stack.push_async_callback(self._finish_background)
                         await asyncio.Future()
                 self._tried.set()
                 await self._asked.wait()
@@ -107,7 +109,7 @@ class Run:
                 logger.warning("Start-up failed, and will be tried again: %s", printable(self.start_error))
                 await self.plan.clock.sleep(RETRY_S)
         finally:
-            await self._finish_chores()
+            await self._finish_background()
             await self._policy.close()
 
     async def ready(self) -> None:
@@ -127,7 +129,7 @@ class Run:
                 self._asked.set()
             if self.journal.served is None:
                 settings = self.plan.policy.settings
-                self.logbook.write(
+                self.folder.write(
                     Served(self.now(), startup.assumed_kv_capacity(settings), settings.serving.context)
                 )
             ticking = asyncio.create_task(self._tick())
@@ -144,7 +146,7 @@ class Run:
         with clock.held():
             await self._policy.start()
             server = await stack.enter_async_context(
-                await clock.in_thread(lambda: plan.server(self.logbook.folder))
+                await clock.in_thread(lambda: plan.server(self.folder.folder))
             )
             if settings.retrieval.corpus:
                 from olympace.live.retrieval import Retriever
@@ -155,27 +157,31 @@ class Run:
             await server.ready()
         self._started = clock.now() if self._started is None else self._started
         notices: list[tuple[str, str]] = []
-        patience_s = min(max(plan.rules.limit_s, SELF_TEST_S[0]), SELF_TEST_S[1])
+        timeout_s = min(max(plan.rules.limit_s, SELF_TEST_S[0]), SELF_TEST_S[1])
         with located(server.url):
-            shop = await startup.survey(client, clock, server.model_name, settings, plan.rules)
+            context = await startup.survey(client, clock, server.model_name, settings, plan.rules)
         if settings.tools.python:
             with clock.held():
                 pool = await stack.enter_async_context(KernelPool(plan.tools or settings.tools, WARM_KERNELS))
         with located(server.url):
             try:
-                async with clock.timeout(patience_s):
-                    shop = replace(shop, pool=pool, notes_for=notes_for)
-                    shop = await startup.with_working_features(shop, lambda *notice: notices.append(notice))
-                    await startup.self_test(shop, lambda *notice: notices.append(notice))
+                async with clock.timeout(timeout_s):
+                    context = replace(context, pool=pool, notes_for=notes_for)
+                    context = await startup.with_working_features(
+                        context, lambda *notice: notices.append(notice)
+                    )
+                    await startup.self_test(context, lambda *notice: notices.append(notice))
             except TimeoutError as error:
-                raise InputError(f"the self-test failed: no answer in {patience_s:g} s") from error
-        self.logbook.write(
-            Served(self.now(), shop.kv_capacity, shop.context_limit, shop.model, shop.backend.name)
+                raise InputError(f"the self-test failed: no answer in {timeout_s:g} s") from error
+        self.folder.write(
+            Served(
+                self.now(), context.kv_capacity, context.context_limit, context.model, context.backend.name
+            )
         )
         for kind, detail in notices:
             self.note(kind, detail)
             logger.warning("Warning: %s", printable(detail))
-        return shop
+        return context
 
     def _failed(self, error: Exception) -> None:
         self.start_error = (
@@ -183,23 +189,23 @@ class Run:
         )
         logger.debug("Start-up failed", exc_info=error)
 
-    async def _workshop(self) -> AttemptContext:
+    async def _attempt_context(self) -> AttemptContext:
         await self._working.wait()
-        assert self._shop is not None
-        return self._shop
+        assert self._context is not None
+        return self._context
 
     async def _tick(self) -> None:
         # A rehearsal's seconds are free, and would only fill its journal.
         period_s = TICK_S if self.plan.kind == "live" else 12 * TICK_S
         while True:
             await self.plan.clock.sleep(period_s)
-            self.logbook.write(Tick(self.now()))
+            self.folder.write(Tick(self.now()))
 
-    def _chore(self, work: Coroutine[Any, Any, None]) -> None:
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
 
-    async def _finish_chores(self) -> None:
-        while self._chores:
-            await asyncio.wait(self._chores)
+    async def _finish_background(self) -> None:
+        while self._background:
+            await asyncio.wait(self._background)

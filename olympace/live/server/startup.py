@@ -50,7 +50,7 @@ async def survey(
 ) -> AttemptContext:
     """The server's model, limits and back end, with every wanted feature taken on trust so far."""
     model = await served_model(client, wanted)
-    context = min(settings.serving.context, context_of(model) or settings.serving.context)
+    context_limit = min(settings.serving.context, context_of(model) or settings.serving.context)
     name = settings.serving.backend
     if name == "auto":
         name = "harmony" if await _speaks_harmony(client, model) else "chat"
@@ -60,7 +60,7 @@ async def survey(
     features = frozenset(feature for feature in backend.optional if wishes.get(feature, True))
     kv_capacity = assumed_kv_capacity(settings, await served_kv_tokens(client))
     return AttemptContext(
-        clock, client, backend, model["id"], features, context, kv_capacity, rules, settings
+        clock, client, backend, model["id"], features, context_limit, kv_capacity, rules, settings
     )
 
 
@@ -108,58 +108,62 @@ async def served_kv_tokens(client: Client) -> int | None:
     return None
 
 
-async def with_working_features(shop: AttemptContext, note: NoteFault) -> AttemptContext:
+async def with_working_features(context: AttemptContext, note: NoteFault) -> AttemptContext:
     """Under speculative decoding a server may refuse min_p, or return wrong log-probabilities."""
-    if await _objection(shop) is not None:
-        if (objection := await _objection(replace(shop, features=frozenset()))) is not None:
+    if await _objection(context) is not None:
+        if (objection := await _objection(replace(context, features=frozenset()))) is not None:
             raise InputError(f"the self-test failed: {objection}")
         working: frozenset[str] = frozenset()
-        for feature in filter(shop.features.__contains__, shop.backend.optional):
-            objection = await _objection(replace(shop, features=working | {feature}))
+        for feature in filter(context.features.__contains__, context.backend.optional):
+            objection = await _objection(replace(context, features=working | {feature}))
             if objection is None:
                 working |= {feature}
             elif feature in _WITHOUT:
                 note(NOTICE, f"{feature} does not work here, so {_WITHOUT[feature]} ({objection})")
-        shop = replace(shop, features=working)
-    if shop.settings.serving.eagle3 and "min_p" in shop.features and shop.model != SIMULATED_MODEL:
+        context = replace(context, features=working)
+    if context.settings.serving.eagle3 and "min_p" in context.features and context.model != SIMULATED_MODEL:
         note(NOTICE, "vLLM 0.11.2 accepts min_p under EAGLE-3 but ignores it")
-    return replace(shop, pool=None) if "tools" in set(shop.backend.optional) - shop.features else shop
+    return (
+        replace(context, pool=None)
+        if "tools" in set(context.backend.optional) - context.features
+        else context
+    )
 
 
-async def _objection(shop: AttemptContext) -> str | None:
+async def _objection(context: AttemptContext) -> str | None:
     """Why a short request with these features does not work, or None if it does."""
     fault = None
     for _ in range(TRIES):
         try:
-            for forcing in (False, True) if "prefill" in shop.features else (False,):
-                dialogue, _terms = begin(shop, Order("s0", 0, Start(), 0.0), SELF_TEST, ())
+            for forcing in (False, True) if "prefill" in context.features else (False,):
+                dialogue, _limits = begin(context, Order("s0", 0, Start(), 0.0), SELF_TEST, ())
                 if forcing:
                     dialogue.open_box()
-                body = request_body(shop, dialogue, 4, 0)
-                await shop.client.stream(dialogue.path, body, dialogue.feed, 1e6)
+                body = request_body(context, dialogue, 4, 0)
+                await context.client.stream(dialogue.path, body, dialogue.feed, 1e6)
                 if not dialogue.generated:
-                    harmony = shop.backend.name == "harmony"
+                    harmony = context.backend.name == "harmony"
                     raise ServerFault(EMPTY, "no token ids; unless it is vLLM, try --backend chat" * harmony)
-                if "logprobs" in shop.features and dialogue.entropy.mean() is None:
+                if "logprobs" in context.features and dialogue.entropy.mean() is None:
                     return "they are missing, or are not probabilities"
             return None
         except ServerFault as caught:
             fault = caught
             if fault.kind == REFUSED:
                 break
-            await shop.clock.sleep(0 if fault.kind in (EMPTY, STREAM_ERROR) else 1)
+            await context.clock.sleep(0 if fault.kind in (EMPTY, STREAM_ERROR) else 1)
     return str(fault)
 
 
-async def self_test(shop: AttemptContext, note: NoteFault) -> None:
+async def self_test(context: AttemptContext, note: NoteFault) -> None:
     """A wrong answer passes, with a notice: a weak model is the user's choice. Zero or none does not."""
-    sampling = replace(shop.settings.sampling, first_box=True, force_box=True)
-    shop = replace(shop, settings=replace(shop.settings, sampling=sampling), rules=Rules())
+    sampling = replace(context.settings.sampling, first_box=True, force_box=True)
+    context = replace(context, settings=replace(context.settings, sampling=sampling), rules=Rules())
     for seed in range(TRIES):
         order = Order("s0", 0, Start(max_tokens=SELF_TEST_TOKENS), 0.0)
-        dialogue, terms = begin(shop, order, SELF_TEST, ())
+        dialogue, limits = begin(context, order, SELF_TEST, ())
         runner = Runner(
-            shop, dialogue, terms._replace(insists=True), f"{SELF_TEST_KEY}-{seed}", seed, lambda *_: None
+            context, dialogue, limits._replace(insists=True), f"{SELF_TEST_KEY}-{seed}", seed, lambda *_: None
         )
         try:
             _, answer = await runner.run()
@@ -167,7 +171,7 @@ async def self_test(shop: AttemptContext, note: NoteFault) -> None:
             raise InputError(f"the self-test failed: {fault}") from fault
         finally:
             if runner.kernel is not None:
-                with shop.clock.held():
+                with context.clock.held():
                     await runner.kernel.close()
         if answer:
             if answer != SELF_TEST_ANSWER:

@@ -1,14 +1,14 @@
 import pytest
 
 from olympace.live import Solver, replay
-from olympace.live.attempts import runner as attempt
+from olympace.live.attempts import requests
 from olympace.live.server import client
 from tests.live.driver.scripted import Scripted
 
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(attempt, "PAUSES_S", (0.0, 0.01, 0.01))
+    monkeypatch.setattr(requests, "PAUSES_S", (0.0, 0.01, 0.01))
     monkeypatch.setattr(client, "HEALTH_POLL_S", 0.02)
     scripted = Scripted()
     yield scripted
