@@ -67,10 +67,10 @@ def test_forks_and_judges_are_as_accurate_as_assumed():
     world = World(replace(EVEN, continuation_corrects=0.2, continuation_spoils=0.1), Rules(3000), 0, 0)
     forks, judges = {True: [], False: []}, {True: [], False: []}
     for problem, truth in enumerate(world.truths):
-        play = world.play(problem, "s0")
-        parents = [Parent(play, play.answer, play.tokens)]
-        forks[play.answer == truth].append(world.play(problem, "s0.c0", parents).answer == truth)
-        judges[play.answer == truth].append(world.play(problem, "j0", parents).answer == truth)
+        draw = world.draw(problem, "s0")
+        parents = [Parent(draw, draw.answer, draw.tokens)]
+        forks[draw.answer == truth].append(world.draw(problem, "s0.c0", parents).answer == truth)
+        judges[draw.answer == truth].append(world.draw(problem, "j0", parents).answer == truth)
     rates = [np.mean(each[was_right]) for each in (forks, judges) for was_right in (True, False)]
     assert rates == pytest.approx([0.9, 0.2, 0.71, 0.25], abs=0.035)
 

@@ -23,10 +23,10 @@ class Draw(NamedTuple):
 class Parent(NamedTuple):
     """A finished attempt: what it would have done, and the answer and tokens that it really came to.
 
-    A summary's answer here is the one that it retells, which is its play's `held`.
+    A summary's answer here is the one that it retells, which is its draw's `held`.
     """
 
-    play: Draw
+    draw: Draw
     answer: int | None
     tokens: int
 
@@ -39,59 +39,67 @@ class ProblemFacts(NamedTuple):
     median_tokens: float
     calls_per_token: float
     entropy: float | None
-    judges_luck: float  # a standard normal that the problem's judges share
+    judges_noise: float  # a standard normal that the problem's judges share
     answers: range
 
 
-def wrong_answer(truth: int, answers: range, luck: float) -> int:
-    """A wrong answer that no other attempt is likely to share, from a `luck` in [0, 1)."""
-    return answers[(truth - answers.start + 1 + int(luck * (len(answers) - 1))) % len(answers)]
+def wrong_answer(truth: int, answers: range, uniform: float) -> int:
+    """A wrong answer that no other attempt is likely to share, from a `uniform` in [0, 1)."""
+    return answers[(truth - answers.start + 1 + int(uniform * (len(answers) - 1))) % len(answers)]
 
 
 def guess(facts: ProblemFacts, random: Random) -> int:
     return wrong_answer(facts.truth, facts.answers, random.random())
 
 
-def forced_chance(world: Parameters, play: Draw, tokens: float) -> float:
+def forced_chance(parameters: Parameters, draw: Draw, tokens: float) -> float:
     """That a box forced after `tokens` tokens holds the attempt's own answer."""
-    return world.forced_accuracy * min(1.0, tokens / play.tokens)
+    return parameters.forced_accuracy * float(min(1.0, tokens / draw.tokens) ** parameters.forced_power)
 
 
-def follow_up(world: Parameters, facts: ProblemFacts, random: Random, parent: Parent) -> Draw:
+def follow_up(parameters: Parameters, facts: ProblemFacts, random: Random, parent: Parent) -> Draw:
     answer = parent.answer
-    if answer is None and parent.play.held is not None:
-        cut_short = parent.tokens < parent.play.tokens
-        chance = forced_chance(world, parent.play, parent.tokens) if cut_short else world.follow_up_accuracy
-        answer = parent.play.held if random.random() < chance else guess(facts, random)
-    return Draw(answer, round(world.follow_up_tokens), 0, 0, parent.play.entropy, answer)
+    if answer is None and parent.draw.held is not None:
+        cut_short = parent.tokens < parent.draw.tokens
+        chance = (
+            forced_chance(parameters, parent.draw, parent.tokens)
+            if cut_short
+            else parameters.follow_up_accuracy
+        )
+        answer = parent.draw.held if random.random() < chance else guess(facts, random)
+    return Draw(answer, round(parameters.follow_up_tokens), 0, 0, parent.draw.entropy, answer)
 
 
-def continuation(world: Parameters, facts: ProblemFacts, random: Random, parent: Parent) -> Draw:
-    answer, luck = parent.play.held, random.random()
-    if answer == facts.truth and luck < world.continuation_spoils:
+def continuation(parameters: Parameters, facts: ProblemFacts, random: Random, parent: Parent) -> Draw:
+    answer, uniform = parent.draw.held, random.random()
+    if answer == facts.truth and uniform < parameters.continuation_spoils:
         answer = guess(facts, random)
-    elif answer is not None and answer != facts.truth and luck < world.continuation_corrects:
+    elif answer is not None and answer != facts.truth and uniform < parameters.continuation_corrects:
         answer = facts.truth
-    work_left = max(0, parent.play.tokens - parent.tokens)  # a parent that was cut short saves no work
-    return _worked(world, facts, random, answer, world.continuation_length, work_left, parent.play.entropy)
+    work_left = max(0, parent.draw.tokens - parent.tokens)  # a parent that was cut short saves no work
+    return _worked(
+        parameters, facts, random, answer, parameters.continuation_length, work_left, parent.draw.entropy
+    )
 
 
-def summary(world: Parameters, parent: Parent) -> Draw:
-    return Draw(None, round(world.summary_tokens), 0, 0, None, parent.answer)
+def summary(parameters: Parameters, parent: Parent) -> Draw:
+    return Draw(None, round(parameters.summary_tokens), 0, 0, None, parent.answer)
 
 
-def judge(world: Parameters, facts: ProblemFacts, random: Random, parents: Sequence[Parent]) -> Draw:
+def judge(parameters: Parameters, facts: ProblemFacts, random: Random, parents: Sequence[Parent]) -> Draw:
     shown = [parent.answer for parent in parents]
-    shared = world.judge_correlation
-    luck = _normal_cdf(sqrt(shared) * facts.judges_luck + sqrt(1 - shared) * random.gauss())
-    chance = world.judge_accuracy if facts.truth in shown else world.judge_unaided * facts.accuracy
+    shared = parameters.judge_correlation
+    uniform = _normal_cdf(sqrt(shared) * facts.judges_noise + sqrt(1 - shared) * random.gauss())
+    chance = parameters.judge_accuracy if facts.truth in shown else parameters.judge_unaided * facts.accuracy
     wrong = [answer for answer in shown if answer is not None and answer != facts.truth]
     mistake = random.choice(wrong) if wrong else guess(facts, random)
-    return _worked(world, facts, random, facts.truth if luck < chance else mistake, world.judge_length)
+    return _worked(
+        parameters, facts, random, facts.truth if uniform < chance else mistake, parameters.judge_length
+    )
 
 
 def _worked(
-    world: Parameters,
+    parameters: Parameters,
     facts: ProblemFacts,
     random: Random,
     answer: int | None,
@@ -99,8 +107,8 @@ def _worked(
     more_tokens: int = 0,
     entropy: float | None = None,
 ) -> Draw:
-    tokens = facts.median_tokens * length_share * exp(world.tokens_sd_within * random.gauss())
+    tokens = facts.median_tokens * length_share * exp(parameters.tokens_sd_within * random.gauss())
     tokens = max(1, round(min(tokens, 1e7))) + more_tokens
     calls = min(1000, round(tokens * facts.calls_per_token))
-    errors = sum(random.random() < world.error_rate for _ in range(calls))
+    errors = sum(random.random() < parameters.error_rate for _ in range(calls))
     return Draw(answer, tokens, calls, errors, facts.entropy if entropy is None else entropy, answer)

@@ -6,9 +6,14 @@ one problem, in SDs within the problem, and is centred on p so that it leaves th
 The defaults are rough starting values; the shipped profile holds the fitted ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from olympace.policy.parameters import parameter
+from olympace.policy.parameters import Declared, parameter
+
+
+def added(neutral: float, about: str, low: float, high: float) -> float:
+    """A parameter that older profiles lack. They open with `neutral`, which must leave them as they were."""
+    return field(default=neutral, metadata={"declared": Declared(neutral, about, low, high), "added": True})
 
 
 @dataclass(frozen=True)
@@ -60,9 +65,8 @@ class Parameters:
     eagle3_kv_share: float = parameter(0.5, "Share of the KV capacity left under EAGLE-3", 0.01, 1)
 
     # Other roles
-    forced_accuracy: float = parameter(
-        0.3, "Chance that a forced box holds the attempt's own answer, times the share of its work done", 0, 1
-    )
+    forced_accuracy: float = parameter(0.3, "Chance that a box forced at the very end holds its answer", 0, 1)
+    forced_power: float = added(1.0, "Earlier, that chance falls as this power of the share done", 0, 10)
     follow_up_accuracy: float = parameter(0.5, "Chance that a follow-up gets the attempt's own answer", 0, 1)
     follow_up_tokens: float = parameter(200.0, "Tokens in a follow-up", 1, 1e6)
     continuation_corrects: float = parameter(0.03, "Chance that a fork corrects a wrong parent", 0, 1)

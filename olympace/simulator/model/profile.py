@@ -2,22 +2,27 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from olympace.errors import InputError, located, unknown_name
 from olympace.files import MEGABYTE, PathLike, read_text, write_text
 from olympace.policy.parameters import checked_values, declarations, overridden
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.problem_set import ProblemSet
 
 FORMAT = "olympace-profile"
-VERSION = 1
+VERSION = 2
+UNKNOWN = "unknown"  # a set-up's model or GPU, where the logs do not say
 MAX_BYTES = 32 * MEGABYTE
 SHIPPED = Path(__file__).with_name("gpt-oss-120b-h100.json")
 DECLARED = declarations(Parameters())
+_ADDED = [each.name for each in fields(Parameters) if each.metadata.get("added")]
+_SAME_PROBLEMS = 0.9  # the overlap at which two sets count as one
 
 Origin = Literal["fitted", "anchored", "assumed"]
 
@@ -42,12 +47,32 @@ class Setup(_Record):
 
 class Profile(_Record):
     format: Literal["olympace-profile"] = "olympace-profile"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1  # of what is passed in; it is brought up to VERSION
     setup: Setup = Setup()
     parameters: dict[str, ProfileValue]
     draws: tuple[dict[str, float], ...] = ()  # bootstrap draws: each overrides some parameters
     logs: tuple[str, ...] = ()  # fingerprints of the runs that it was fitted to
     notes: tuple[str, ...] = ()  # credits and caveats, shown in reports
+    problems: ProblemSet | None = None  # those that it was fitted to; version 1 did not record them
+
+    @model_validator(mode="before")
+    @classmethod
+    def _brought_up_to_date(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or not isinstance(stored.get("parameters"), dict):
+            return stored
+        source = "the profile is older than this parameter"
+        added = {
+            name: ProfileValue(value=DECLARED[name].default, origin="assumed", source=source)
+            for name in _ADDED
+            if name not in stored["parameters"]
+        }
+        version = VERSION if stored.get("version", 1) == 1 else stored["version"]
+        return stored | {"version": version, "parameters": stored["parameters"] | added}
+
+    @property
+    def anchored(self) -> bool:
+        """Whether it describes a contest's problems, through a score, and not those of its logs."""
+        return self.parameters["difficulty"].origin == "anchored"
 
     def values(self, draw: int | None = None) -> Parameters:
         """The parameters, or those of one bootstrap draw (counted round, if there are fewer)."""
@@ -68,6 +93,22 @@ class Profile(_Record):
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.model_dump_json(indent=1) + "\n")
+
+
+def problems_differ(first: Profile, second: Profile) -> str | None:
+    """Why scores on these two profiles cannot be compared, as a clause; None if they can."""
+    if first.anchored and second.anchored:
+        return None
+    if first.anchored != second.anchored:
+        return "one profile is anchored to a contest's problems, and the other describes those in its logs"
+    if first.logs == second.logs:  # one fit, or the two set-ups of one
+        return None
+    if first.problems is None or second.problems is None:
+        return "the profiles were fitted to different logs, and one does not record its problems"
+    overlap = first.problems.overlap(second.problems)
+    if overlap < _SAME_PROBLEMS:
+        return f"the profiles were fitted to different problems ({overlap:.0%} are shared)"
+    return None
 
 
 def load_profile(source: Profile | PathLike | None = None) -> Profile:
@@ -93,8 +134,8 @@ def _parsed(text: str) -> Profile:
         raise InputError(f"is not JSON: {error}") from error
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f'is not a profile: it lacks "format": "{FORMAT}"')
-    if stored.get("version") != VERSION:
-        raise InputError(f"has version {stored.get('version')!r:.20}; this Olympace reads version {VERSION}")
+    if (version := stored.get("version")) not in range(1, VERSION + 1):
+        raise InputError(f"has version {version!r:.20}; this Olympace reads versions 1 to {VERSION}")
     try:
         profile = Profile.model_validate(stored)
     except ValidationError as error:

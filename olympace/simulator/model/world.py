@@ -38,7 +38,7 @@ class Block(NamedTuple):
 
 
 class BaseWorld:
-    """Plays any attempt, given a source of solvers."""
+    """Draws any attempt, given a source of solvers."""
 
     truths: list[int]
 
@@ -54,7 +54,7 @@ class BaseWorld:
             self._blocks[index, notes] = self._draw_block(index, notes)
         return self._blocks[index, notes]
 
-    def play(self, problem: int, key: str, parents: Sequence[Parent] = (), notes: bool = False) -> Draw:
+    def draw(self, problem: int, key: str, parents: Sequence[Parent] = (), notes: bool = False) -> Draw:
         """The attempt with id `key` at the problem in place `problem`, counted from 0."""
         letter, ordinal = (last := key.rpartition(".")[2])[0], int(last[1:])
         if letter == "s":
@@ -67,12 +67,14 @@ class BaseWorld:
             return draws.judge(*known, parents)
         return (draws.follow_up if letter == "f" else draws.continuation)(*known, parents[0])
 
-    def forced(self, problem: int, key: str, play: Draw, tokens: float) -> int | None:
+    play = draw  # until its callers have moved
+
+    def forced(self, problem: int, key: str, draw: Draw, tokens: float) -> int | None:
         """The answer in a box forced from an attempt after `tokens` tokens."""
         # Two numbers from a hash: seeding a generator would cost ten times as much, and this is common.
-        luck, pick = unpack("<II", blake2b(self._key(problem, key).encode(), digest_size=8).digest())
-        if play.held is None or luck < 2**32 * draws.forced_chance(self.parameters, play, tokens):
-            return play.held
+        uniform, pick = unpack("<II", blake2b(self._key(problem, key).encode(), digest_size=8).digest())
+        if draw.held is None or uniform < 2**32 * draws.forced_chance(self.parameters, draw, tokens):
+            return draw.held
         return draws.wrong_answer(self.truths[problem], self._answers, pick / 2**32)
 
     def passes_overlap_gate(self, problem: int) -> bool:
@@ -112,31 +114,33 @@ class World(BaseWorld):
         rerun: bool = False,
     ) -> None:
         super().__init__(parameters, rules, seed, run, rerun)
-        world, count = parameters, rules.problems
+        count = rules.problems
         generator = self._generator(PROBLEMS, any_run=same_problems)
         normal = generator.standard_normal((count, 5))
         uniform = generator.random((count, 2 * _RIVALS + 1))
         rival_signals = generator.standard_normal((count, _RIVALS + 1, 3))
-        if same_problems or world.order:
+        if same_problems or parameters.order:
             shuffle = self._generator(ORDER).standard_normal(count)
-            places = np.argsort(sqrt(1 - world.order**2) * shuffle - world.order * normal[:, 0])
+            places = np.argsort(sqrt(1 - parameters.order**2) * shuffle - parameters.order * normal[:, 0])
             normal, uniform, rival_signals = normal[places], uniform[places], rival_signals[places]
 
-        difficulty = world.difficulty + normal[:, 0]
-        self._log_odds = world.accuracy - world.accuracy_sd * difficulty
-        tied = world.tokens_difficulty
+        difficulty = parameters.difficulty + normal[:, 0]
+        self._log_odds = parameters.accuracy - parameters.accuracy_sd * difficulty
+        tied = parameters.tokens_difficulty
         length = tied * difficulty + sqrt(1 - tied**2) * normal[:, 1]
         self._means = means = np.empty((count, 3))  # log tokens, log calls a token, entropy
-        means[:, 0] = log(world.tokens) + world.tokens_sd_between * length
-        means[:, 1] = log(max(world.calls_per_1k, 1e-9) / 1000) + world.calls_sd_between * normal[:, 2]
-        means[:, 2] = world.entropy + world.entropy_sd_between * normal[:, 3]
-        self._judges_luck = normal[:, 4]
+        means[:, 0] = log(parameters.tokens) + parameters.tokens_sd_between * length
+        means[:, 1] = (
+            log(max(parameters.calls_per_1k, 1e-9) / 1000) + parameters.calls_sd_between * normal[:, 2]
+        )
+        means[:, 2] = parameters.entropy + parameters.entropy_sd_between * normal[:, 3]
+        self._judges_noise = normal[:, 4]
 
         # Stick-breaking: each rival takes a random share of the wrong attempts that the earlier ones left.
-        agreement = min(world.wrong_agreement, 1 - 1e-9)
+        agreement = min(parameters.wrong_agreement, 1 - 1e-9)
         self._left_after = np.cumprod(uniform[:, :_RIVALS] ** (agreement / (1 - agreement)), axis=1)
         self._rival_values = uniform[:, _RIVALS:]
-        self._rival_signals = world.answer_spread * rival_signals
+        self._rival_signals = parameters.answer_spread * rival_signals
         self._truth_offsets = (uniform[:, -1:] * len(self._answers)).astype(np.int64)
         self.truths = (rules.min_answer + self._truth_offsets[:, 0]).tolist()
 
@@ -145,33 +149,35 @@ class World(BaseWorld):
         return _sigmoid(self._log_odds)
 
     def _draw_block(self, index: int, notes: bool) -> Block:
-        world, count, choices = self.parameters, self.rules.problems, len(self._answers)
+        parameters, count, choices = self.parameters, self.rules.problems, len(self._answers)
         generator = self._generator(SOLVERS, index)
-        right_luck, rival_luck, box_luck, own_value = generator.random((4, count, BLOCK))
+        right_uniform, rival_uniform, box_uniform, own_value = generator.random((4, count, BLOCK))
         noise = generator.standard_normal((count, BLOCK, 3))
 
-        accuracy = (_sigmoid(self._log_odds + world.retrieval_effect) if notes else self.accuracies)[:, None]
-        right = right_luck < accuracy
-        rival = (rival_luck < self._left_after.T[:, :, None]).sum(axis=0)
+        accuracy = (_sigmoid(self._log_odds + parameters.retrieval_effect) if notes else self.accuracies)[
+            :, None
+        ]
+        right = right_uniform < accuracy
+        rival = (rival_uniform < self._left_after.T[:, :, None]).sum(axis=0)
         rows = np.arange(count)[:, None]
         value = np.where(rival < _RIVALS, self._rival_values[rows, rival], own_value)
         away = np.where(right, 0, 1 + (value * (choices - 1)).astype(np.int64))
         held = (self.rules.min_answer + (self._truth_offsets + away) % choices).ravel().tolist()
 
         noise += (right - accuracy)[:, :, None] * (
-            world.tokens_signal,
-            world.calls_signal,
-            world.entropy_signal,
+            parameters.tokens_signal,
+            parameters.calls_signal,
+            parameters.entropy_signal,
         )
         noise += self._rival_signals[rows, rival] * ~right[:, :, None]
-        noise *= (world.tokens_sd_within, world.calls_sd_within, world.entropy_sd_within)
+        noise *= (parameters.tokens_sd_within, parameters.calls_sd_within, parameters.entropy_sd_within)
         drawn = (noise + self._means[:, None, :]).reshape(-1, 3)
         tokens = np.ceil(np.exp(np.minimum(drawn[:, 0], 16.0)))
         calls = np.rint(tokens * np.exp(np.minimum(drawn[:, 1], 0.0))).astype(np.int64)
-        errors = generator.binomial(calls, world.error_rate)
+        errors = generator.binomial(calls, parameters.error_rate)
 
         boxed: list[int | None] = list(held)
-        for place in np.flatnonzero(box_luck < world.no_box).tolist():
+        for place in np.flatnonzero(box_uniform < parameters.no_box).tolist():
             boxed[place] = None
         entropy = np.maximum(drawn[:, 2], 0.01).tolist()
         return Block(boxed, tokens.astype(np.int64).tolist(), calls.tolist(), errors.tolist(), entropy, held)
@@ -184,7 +190,7 @@ class World(BaseWorld):
             float(np.exp(log_tokens)),
             float(np.exp(log_call_rate)),
             max(entropy, 0.01),
-            float(self._judges_luck[problem]),
+            float(self._judges_noise[problem]),
             self._answers,
         )
 

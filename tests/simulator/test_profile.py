@@ -1,0 +1,59 @@
+"""Stored profiles open whole, and say which problems they describe."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from olympace.errors import InputError
+from olympace.simulator import Profile, load_profile
+from olympace.simulator.model.problem_set import ProblemSet
+from olympace.simulator.model.profile import VERSION, problems_differ
+
+OLD = Path(__file__).parents[1] / "formats" / "unfitted-profile-v1.json"
+
+
+def test_a_version_1_profile_keeps_its_values_and_assumes_the_newer_ones(tmp_path):
+    stored, profile = json.loads(OLD.read_text()), load_profile(OLD)
+    entries = profile.model_dump()["parameters"]
+    assert {name: entries.pop(name) for name in stored["parameters"]} == stored["parameters"]
+    assert {entry["origin"] for entry in entries.values()} == {"assumed"}
+    assert (profile.version, profile.values().forced_power) == (VERSION, 1)
+    assert Profile.model_validate(stored) == profile
+    profile.save(tmp_path / "new.json")
+    assert load_profile(tmp_path / "new.json") == profile
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda stored: stored["parameters"].pop("accuracy"), "lacks accuracy"),
+        (lambda stored: stored.update(version=VERSION + 1), "reads versions 1 to"),
+        (lambda stored: stored.update(version=[1]), "reads versions 1 to"),
+        (lambda stored: stored.update(parameters=[]), "parameters"),
+    ],
+)
+def test_a_damaged_or_later_profile_is_refused(tmp_path, change, message):
+    stored = json.loads(OLD.read_text())
+    change(stored)
+    (tmp_path / "p.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match=message):
+        load_profile(tmp_path / "p.json")
+
+
+def fitted_to(run, numbers, prefix="p", texts=False):
+    table = pd.DataFrame({"problem": [f"{prefix}{n}" for n in numbers], "truth": numbers, "statement": ""})
+    if texts:
+        table["statement"] = [f"Find {n}." for n in numbers]
+    return load_profile(OLD).model_copy(update={"logs": (run,), "problems": ProblemSet.of(table)})
+
+
+def test_only_profiles_of_the_same_problems_are_comparable():
+    one, shipped = fitted_to("a", range(2000)), load_profile()
+    assert problems_differ(one, fitted_to("b", range(2000))) is None
+    assert "% are shared" in problems_differ(one, fitted_to("b", range(1000, 3000)))
+    assert "anchored" in problems_differ(one, shipped)
+    assert "does not record" in problems_differ(one, load_profile(OLD))
+    assert problems_differ(shipped, shipped.updated({"step_ms": 9}, "assumed", "a test")) is None
+    assert problems_differ(fitted_to("a", range(9), "p", True), fitted_to("b", range(9), "q", True)) is None
