@@ -14,6 +14,7 @@ _THROUGHPUT = "throughput at 1 to 8 requests on an H800 (juemifuji/eagle3-aimo3)
 _TURNS = "the turns of 550 attempts, weighed by family (tonghuikang/aimo3)"
 _START_UP = "a vLLM 0.11.2 start-up log from Kaggle (amyteq/tt_share)"
 _WRITE_UP = "the write-up 'Fighting Against Variance Under Compute Constraints'"
+_INTERIM = "as fitted to answers forced from Qwen3-8B every 500 tokens (zhengkid/Parallel-Probe)"
 
 _ROUND_GUESSES = {
     "accuracy": 1.0,
@@ -50,6 +51,8 @@ _STATED: dict[str, tuple[float, Origin, str]] = {
     "kv_capacity": (470_000.0, "fitted", f"{_START_UP}, which shows half of the usable count"),
     "eagle3_speedup": (1.419, "fitted", f"a straight line through {_THROUGHPUT}"),
     "eagle3_speedup_slope": (-0.0066, "fitted", f"a straight line through {_THROUGHPUT}"),
+    "forced_accuracy": (1.0, "assumed", _INTERIM),
+    "forced_power": (1.5, "assumed", _INTERIM),
 }
 # These keep the simulator's own defaults.
 _GROUNDS = {
@@ -63,7 +66,8 @@ _GROUNDS = {
 CREDIT = "Credit: "
 _STARTING_CREDIT = (
     f"{CREDIT}starting values come from the GitHub repositories juemifuji/eagle3-aimo3 (84cd244, MIT), "
-    "tonghuikang/aimo3 (186dacf, Apache-2.0) and amyteq/tt_share (0863953, no licence stated)."
+    "tonghuikang/aimo3 (186dacf, Apache-2.0), amyteq/tt_share (0863953, no licence stated) and "
+    "zhengkid/Parallel-Probe (aaa4c72, no licence stated)."
 )
 _OWNERS = {
     "tonghuikang": "tonghuikang/aimo3 (186dacf, Apache-2.0; parts derived from AIMO3 CC BY-SA 4.0)",

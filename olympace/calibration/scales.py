@@ -53,7 +53,7 @@ WIDTHS: dict[str, tuple[Scale, float]] = {
     "error_s": (LOG, 1.0),
     "problem_s": (LOG, 1.0),
     "eagle3_speedup": (LOG, 0.2),
-    "forced_accuracy": (ODDS, 1.0),
+    "forced_accuracy": (LOG, 0.7),
     "follow_up_accuracy": (ODDS, 1.0),
     "follow_up_tokens": (LOG, 1.0),
     "continuation_corrects": (ODDS, 1.2),
