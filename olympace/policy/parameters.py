@@ -1,17 +1,29 @@
 """Typed, bounded parameters: how they are declared, and how users' values are checked against them."""
 
+import json
 import math
+import tomllib
 from collections.abc import Mapping
-from dataclasses import field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, TypeVar
 
 from olympace.errors import InputError, unknown_name
 
-Value = bool | int | float | str | tuple[str, ...]
 T = TypeVar("T")
+MAX_TABLE_DEPTH = 16
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+Value = bool | int | float | str | tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A group of settings. `given` names those that were chosen, even if the choice equals the default."""
+
+    given: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
 
 
 class Declared(NamedTuple):
@@ -22,6 +34,8 @@ class Declared(NamedTuple):
     choices: tuple[str, ...] = ()
     search: tuple[float, float] | None = None  # the range that `tune` tries
     assumed: bool = False  # the source does not give it: the value is our choice
+    takes_function: bool = False  # besides its choices, it takes a user's `file.py:function`
+    table: bool = False  # it takes a table, and keeps it as JSON text
 
 
 def parameter(default: T, about: str, low: float = 0, high: float = 1e9, **more: Any) -> T:
@@ -35,6 +49,7 @@ def declarations(record: Any) -> dict[str, Declared]:
     return {
         each.name: each.metadata["declared"]._replace(default=getattr(record, each.name))
         for each in fields(record)
+        if "declared" in each.metadata
     }
 
 
@@ -63,6 +78,8 @@ def checked_value(name: str, value: object, declared: Declared) -> Value:
         return _BOOLEANS[str(value).lower()]
     if isinstance(default, int | float):
         return _number(name, value, declared)
+    if declared.table:
+        return _table(name, value)
     if isinstance(default, tuple):
         items: Any = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(item, str) for item in items):
@@ -70,9 +87,31 @@ def checked_value(name: str, value: object, declared: Declared) -> Value:
         return tuple(items)
     if not isinstance(value, str):
         raise InputError(f"{name} must be text, not {value!r:.60}")
+    if declared.takes_function and ".py" in value.lower():
+        return value
     if declared.choices and value.lower() not in declared.choices:
         raise InputError(unknown_name(name, value, declared.choices))
     return value.lower() if declared.choices else value
+
+
+def _table(name: str, value: object) -> str:
+    """Canonical JSON text, from a mapping or from text in the syntax of JSON or of a TOML inline table."""
+    try:
+        if isinstance(value, str):
+            is_json = value.lstrip("{ ").startswith('"')
+            value = json.loads(value) if is_json else tomllib.loads(f"table = {value or '{}'}")["table"]
+        if not isinstance(value, Mapping):
+            raise TypeError(f"it is {value!r:.60}")
+        table = json.loads(json.dumps(dict(value), allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f'{name} must be a table, such as {{"key": false}}: {error}') from error
+    level: list[Any] = [table]
+    for _ in range(MAX_TABLE_DEPTH):
+        nested = [each.values() if isinstance(each, dict) else each for each in level]
+        level = [item for items in nested for item in items if isinstance(item, dict | list)]
+    if level:
+        raise InputError(f"{name} is nested more than {MAX_TABLE_DEPTH} deep")
+    return json.dumps(table, sort_keys=True)
 
 
 def _number(name: str, value: Any, declared: Declared) -> int | float:

@@ -6,13 +6,13 @@ gpt-oss. Another model's family may replace some of them, but never a value that
 
 from dataclasses import dataclass
 
-from olympace.policy.parameters import parameter
+from olympace.policy.parameters import Section, parameter
 
 FORCING_ROOM = 64  # tokens kept free under a limit, so that a box can still be forced
 
 
 @dataclass(frozen=True)
-class Serving:
+class Serving(Section):
     context: int = parameter(65_536, "Tokens that one attempt may hold", 256, 2**21)
     eagle3: bool = parameter(False, "Speculative decoding: faster steps, less KV capacity")
     draft_model: str = parameter("wenliang1990/gpt-oss-120b-eagle3-aimo3", "EAGLE-3's draft model")
@@ -35,7 +35,7 @@ class Serving:
 
 
 @dataclass(frozen=True)
-class Sampling:
+class Sampling(Section):
     effort: str = parameter("high", "Reasoning effort", choices=("low", "medium", "high"))
     temperature: float = parameter(1.0, "Sampling temperature", 0, 2)
     min_p: float = parameter(0.02, "Sampling's min_p; 0 leaves it out", 0, 1)
@@ -48,12 +48,14 @@ class Sampling:
     top_k: int = parameter(0, "Sampling's top_k; 0 leaves it out", 0, 10**6)
     presence_penalty: float = parameter(0.0, "Sampling's presence_penalty; 0 leaves it out", -2, 2)
     confidence_window: int = parameter(2048, "Tokens in one window of an attempt's confidence", 1, 2**20)
-    chat_template_kwargs: str = parameter("{}", "A table of switches for the model's chat template")
-    extra_body: str = parameter("{}", "A table of any other fields to send with each request")
+    chat_template_kwargs: str = parameter(
+        "{}", "A table of switches for the model's chat template", table=True
+    )
+    extra_body: str = parameter("{}", "A table of any other fields to send with each request", table=True)
 
 
 @dataclass(frozen=True)
-class Prompts:
+class Prompts(Section):
     """An empty text stands for the built-in prompt."""
 
     solve_prompts: tuple[str, ...] = parameter((), "Instructions for solving; attempts take them in turn")
@@ -65,7 +67,7 @@ class Prompts:
 
 
 @dataclass(frozen=True)
-class Tools:
+class Tools(Section):
     python: bool = parameter(True, "Offer the Python tool")
     tool_timeout: float = parameter(6.0, "Seconds that one call may take", 0.05, 3600)
     tool_output: int = parameter(8192, "Characters of output kept, from its head and tail", 64, 10**6)
@@ -73,7 +75,7 @@ class Tools:
 
 
 @dataclass(frozen=True)
-class Retrieval:
+class Retrieval(Section):
     corpus: str = parameter("", "A JSON Lines or CSV file of notes, or `example`; empty turns retrieval off")
     gate: str = parameter("always", "When notes are given", choices=("always", "disagree", "overlap"))
     entries: int = parameter(3, "Notes put ahead of the problem", 1, 20)
@@ -91,4 +93,4 @@ class Settings:
 
 def is_given(section: Serving | Sampling, name: str) -> bool:
     """Whether the user chose this setting's value, so that a model's family must leave it alone."""
-    return name in getattr(section, "given", ()) or getattr(section, name) != getattr(type(section), name)
+    return name in section.given or getattr(section, name) != getattr(type(section), name)

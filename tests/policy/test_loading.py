@@ -68,7 +68,7 @@ def test_a_bad_spec_says_why(spec, said):
         ("p.py", "def f(view, more): ...", "need defaults"),
         ("p.toml", "policy = baseline", "p.toml: is not valid TOML.*line 1"),
         ("p.toml", "attempts = 3", "needs a line such as"),
-        ("p.toml", "version = 2\npolicy = 'baseline'", "has version 2"),
+        ("p.toml", "version = 3\npolicy = 'baseline'", "has version 3"),
         ("p.toml", "policy = 'p.toml'", "not another TOML"),
         ("p.toml", "policy = 'baseline'\n[paramters]\nstop = 3", "did you mean 'parameters'"),
         ("p.toml", "policy = 'baseline'\nstop = 2\n[parameters]\nstop = 3", "given twice"),
@@ -115,3 +115,81 @@ def test_a_version_1_policy_file_opens():
     assert (policy.code, policy.parameters["attempts"], policy.tuned_for) == ("staged", 6, Rules(20, 7200))
     assert policy.settings.prompts.solve_prompts == ("One prompt.", "Another.")
     assert (policy.settings.serving.eagle3, policy.settings.tools.tool_timeout) == (True, 12)
+
+
+def as_version_1(spec):
+    recipe = load_policy(spec).recipe()
+    del recipe["given"], recipe["own_vote"], recipe["settings"]["tools"]["tool_output"]
+    return recipe | {"version": 1, "code": recipe["code"].replace("pace1", "pace")}
+
+
+@pytest.mark.parametrize(
+    ("first_line", "code", "warned"),
+    [("version = 1", "pace1", False), ("version = 2", "pace", False), ("", "pace1", True)],
+)
+def test_pace_in_a_file_means_what_it_meant_at_the_files_version(first_line, code, warned, caplog):
+    Path("p.toml").write_text(f'{first_line}\npolicy = "Pace:max_attempts=9"')
+    policy = load_policy("p.toml")
+    assert (policy.code, policy.parameters["max_attempts"]) == (code, 9)
+    assert ("version = 2" in caplog.text) == warned
+
+
+def test_work_stored_by_the_former_pace_is_taken_up_on_its_rules():
+    recipe = as_version_1("pace1:max_attempts=9,temperature=0.7")
+    assert Policy.from_recipe(recipe).code == "pace1"
+    for name in ("pace", "pace1"):
+        assert load_policy(f"{name}:max_attempts=9,temperature=0.7").resuming(recipe).code == "pace1"
+    for other in ("pace:max_attempts=9", "pace:temperature=0.7", "lead:max_attempts=9,temperature=0.7"):
+        assert load_policy(other).resuming(recipe) is None
+    assert load_policy("pace").resuming(load_policy("pace1").recipe()) is None
+
+
+def test_a_users_vote_travels_in_the_recipe_and_is_part_of_what_the_policy_is():
+    Path("sub").mkdir()
+    Path("sub/v.py").write_text("def last(attempts):\n    return attempts[-1].answer\n")
+    Path("sub/p.toml").write_text('policy = "baseline"\nvote = "v.py:last"')
+    policy = load_policy("sub/p.toml")
+    assert policy == load_policy("baseline:vote=sub/v.py:last,stop=4").with_values({}, "sub/p.toml")
+    Path("sub/v.py").write_text("def last(attempts):\n    return 5\n")
+    for copy in (Policy.from_recipe(policy.recipe()), pickle.loads(pickle.dumps(policy))):
+        assert copy.decide(view(1, 1, 2, None)).answer == 2
+    edited = load_policy("sub/p.toml")
+    assert edited.hash != policy.hash and edited.resuming(policy.recipe()) is None
+    assert policy.with_values({"vote": "majority"}).hash == load_policy("baseline:vote=majority").hash
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_preset_takes_a_function_as_its_vote(name):
+    policy = load_policy(name).with_values({"vote": lambda attempts: sum(a.answer for a in attempts)})
+    assert policy.decide(view(1, 2, None, 4, elapsed=16_990)).answer == 7
+    with pytest.raises(InputError, match="only in memory"):
+        policy.recipe()
+
+
+@pytest.mark.parametrize(
+    ("vote", "said"),
+    [("own.py", "file.py:function"), ("own.py:mien", "did you mean 'mine'"), ("no.py:f", "cannot be read")],
+)
+def test_a_bad_vote_says_why(vote, said):
+    with pytest.raises(InputError, match=said):
+        load_policy(f"baseline:vote={vote}")
+
+
+def test_a_value_that_was_given_is_told_from_an_equal_default_in_a_recipe_too():
+    policy = Policy.from_recipe(load_policy("baseline:temperature=1.0").recipe())
+    assert (policy.given, policy.settings.sampling.given) == (["temperature"], {"temperature"})
+    assert Policy.from_recipe(as_version_1("baseline:min_p=0")).given == ["min_p"]
+
+
+def test_a_table_may_be_toml_json_or_a_dict():
+    Path("p.toml").write_text("policy = 'baseline'\n[sampling.extra_body]\nTop-N = 2\na = {b = false}")
+    policies = [
+        load_policy("p.toml"),
+        load_policy('baseline:extra_body={"Top-N":2,"a":{"b":false}},stop=4'),
+        load_policy("baseline:extra_body={Top-N=2,a={b=false}},stop=4"),
+        load_policy("baseline").with_values({"extra_body": {"a": {"b": False}, "Top-N": 2}}),
+    ]
+    assert {each.settings.sampling.extra_body for each in policies} == {'{"Top-N": 2, "a": {"b": false}}'}
+    for bad in ("[1]", '{"a":nan}', '{"a":' + "[" * 20 + "]" * 20 + "}", "{a=1979-05-27}"):
+        with pytest.raises(InputError, match="extra_body"):
+            load_policy(f"baseline:extra_body={bad}")

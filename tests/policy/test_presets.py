@@ -53,7 +53,7 @@ def test_verified():
     ],
 )
 def test_dynamic_modes(left, problems, mode, budget, attempts):
-    outlook = Dynamic().outlook(view(left=left, problems=problems))
+    outlook = Dynamic().plan(view(left=left, problems=problems))
     assert (outlook.mode, outlook.budget_s, outlook.attempts) == (mode, pytest.approx(budget), attempts)
 
 

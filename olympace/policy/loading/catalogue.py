@@ -1,9 +1,8 @@
 """The presets and the settings, described as plain data."""
 
-from dataclasses import fields
 from typing import Any
 
-from olympace.policy.loading.definition import Policy
+from olympace.policy.loading.definition import SECTIONS, Policy
 from olympace.policy.parameters import Declared, declarations
 from olympace.policy.presets import PRESETS
 
@@ -28,7 +27,7 @@ def list_policies(name: str | None = None) -> list[dict[str, Any]]:
 def list_settings(preset: str = "baseline") -> list[dict[str, Any]]:
     settings = Policy.of(preset, preset.lower()).settings
     return [
-        {"section": section.name, **setting}
-        for section in fields(settings)
-        for setting in _described(declarations(getattr(settings, section.name)))
+        {"section": section, **setting}
+        for section in SECTIONS
+        for setting in _described(declarations(getattr(settings, section)))
     ]

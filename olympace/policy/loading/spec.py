@@ -1,5 +1,6 @@
 """What POLICY means: a preset, a TOML file or `file.py:function`, each with optional `:name=value,...`."""
 
+import logging
 import os
 import re
 import tomllib
@@ -10,16 +11,21 @@ from typing import Any
 
 from olympace.errors import InputError, located, unknown_name
 from olympace.files import MEGABYTE, PathLike, read_text
-from olympace.policy.loading.definition import SECTION_OF, Policy, UserFile
-from olympace.policy.loading.user_code import UserFunction
+from olympace.policy.loading.definition import SECTION_OF, SECTIONS, Policy
+from olympace.policy.loading.user_code import UserFile, UserFunction, as_vote, read_vote
+from olympace.policy.loading.versions import RENAMED_IN_VERSION_2, only_in
 from olympace.policy.parameters import Declared, checked_values
+from olympace.policy.parts.votes import Vote
+from olympace.policy.presets import NAMED_VOTES
 from olympace.policy.records import Rules
 
-FILE_VERSION = 1
+FILE_VERSION = 2
 PolicyLike = Policy | PathLike | UserFunction
-_SECTIONS = ("parameters", *dict.fromkeys(SECTION_OF.values()), "tuned_for")
+_SECTIONS = ("parameters", *SECTIONS, "tuned_for")
 _FILE = re.compile(r"(.+?\.(?:py|toml))(?::(.*))?", re.IGNORECASE | re.DOTALL)
-_BETWEEN_OVERRIDES = re.compile(r"[,:](?=\s*[A-Za-z_][\w.-]*\s*=)")
+_BETWEEN_OVERRIDES = re.compile(r"([,:])(?=\s*[A-Za-z_][\w.-]*\s*=)")
+
+logger = logging.getLogger(__name__)
 
 
 def load_policy(spec: PolicyLike) -> Policy:
@@ -28,7 +34,18 @@ def load_policy(spec: PolicyLike) -> Policy:
         return spec
     if callable(spec):
         return Policy.of(getattr(spec, "__name__", "policy"), spec)
-    return _from_spec(os.fspath(spec).strip(), Path(), may_be_toml=True)
+    return _from_spec(os.fspath(spec).strip())
+
+
+def load_vote(spec: str | UserFunction) -> Vote:
+    """A vote from its name, from `file.py:function`, or from a function of the attempts that vote."""
+    if callable(spec):
+        return as_vote(spec)
+    if ".py" in spec.lower():
+        return as_vote(read_vote(spec)[0])
+    if spec.lower() not in NAMED_VOTES:
+        raise InputError(unknown_name("vote", spec, NAMED_VOTES))
+    return NAMED_VOTES[spec.lower()]
 
 
 def split_spec(spec: str) -> tuple[str, str, str]:
@@ -48,33 +65,43 @@ def split_spec(spec: str) -> tuple[str, str, str]:
     return path, function, overrides
 
 
-def _from_spec(spec: str, folder: Path, *, may_be_toml: bool) -> Policy:
+def _from_spec(spec: str) -> Policy:
     head, function, overrides = split_spec(spec)
-    path = folder / Path(head).expanduser() if _FILE.fullmatch(head) else None
-    if path is None:
-        policy = Policy.of(spec, head)
-    elif function:
-        source = read_text(path, MEGABYTE)
-        with located(path):
-            policy = replace(
-                Policy.of(spec, UserFile(path.name, function, source)), source_path=path.resolve()
-            )
-    elif may_be_toml:
-        policy = _from_toml(path)
-    else:
-        raise InputError("policy must be a preset or file.py:function, not another TOML file")
+    is_toml = head.lower().endswith(".toml")
+    policy = _from_toml(Path(head).expanduser()) if is_toml else _from_code(spec, head, function, Path())
     with located(spec):
-        return _with_values(policy, _overrides(overrides), folder, spec)
+        return _with_values(policy, _overrides(overrides), Path(), spec)
+
+
+def _from_code(name: str, head: str, function: str, folder: Path) -> Policy:
+    if not function:
+        return Policy.of(name, head)
+    path = folder / Path(head).expanduser()
+    source = read_text(path, MEGABYTE)
+    with located(path):
+        return replace(Policy.of(name, UserFile(path.name, function, source)), source_path=path.resolve())
 
 
 def _overrides(text: str) -> dict[str, Any]:
     pairs = []
-    for item in _BETWEEN_OVERRIDES.split(text.strip(" ,")) if text.strip() else ():
+    for item in _split_overrides(text.strip(" ,")) if text.strip() else ():
         key, equals, value = item.partition("=")
         if not equals:
             raise InputError(f"write an override as name=value, not {item!r}")
         pairs.append((key, value.strip()))
     return _keyed(pairs)
+
+
+def _split_overrides(text: str) -> list[str]:
+    first, *rest = _BETWEEN_OVERRIDES.split(text)
+    items = [first]
+    for separator, item in zip(rest[::2], rest[1::2], strict=True):
+        value = items[-1].partition("=")[2].lstrip()
+        if value.startswith("{") and value.count("{") > value.count("}"):  # inside a table
+            items[-1] += separator + item
+        else:
+            items.append(item)
+    return items
 
 
 def _keyed(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -102,6 +129,8 @@ def _with_values(policy: Policy, values: dict[str, Any], folder: Path, name: str
                 value = str(file.resolve())
             elif bare == "corpus":
                 raise InputError(f"corpus: {file} does not exist")
+        if bare == "vote" and isinstance(policy.code, str) and ".py" in str(value).lower():
+            value = str(folder / Path(str(value)).expanduser())
         plain[section + dot + spelling.get(bare, bare)] = value
     return policy.with_values(plain, name)
 
@@ -110,6 +139,7 @@ def _prompts(path: Path) -> dict[str, Any]:
     if path.suffix.lower() != ".toml":
         return {"solve_prompts": read_text(path, MEGABYTE).strip()}
     document = _toml(path)
+    document.pop("version", None)
     prompts = document.get("prompts", document)
     if not isinstance(prompts, dict):
         raise InputError(f"{path}: prompts must be a table")
@@ -124,21 +154,23 @@ def _toml(path: Path) -> dict[str, Any]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"is not valid TOML: {error}") from error
         document = {key.lower(): value for key, value in _keyed(document.items()).items()}
-        if str(version := document.pop("version", FILE_VERSION)) != str(FILE_VERSION):
-            raise InputError(f"has version {version!r:.20}; this Olympace reads version {FILE_VERSION}")
+        if str(version := document.get("version", FILE_VERSION)) not in ("1", "2"):
+            raise InputError(f"has version {version!r:.20}; this Olympace reads versions 1 and 2")
     return document
 
 
 def _from_toml(path: Path) -> Policy:
     document = _toml(path)
     with located(path):
-        spec = document.pop("policy", None)
+        version, spec = document.pop("version", None), document.pop("policy", None)
         if not isinstance(spec, str):
             raise InputError('needs a line such as policy = "baseline" above its first section')
-        policy = _from_spec(spec.strip(), path.parent, may_be_toml=False)
+        head, function, overrides = split_spec(spec.strip())
+        if head.lower().endswith(".toml"):
+            raise InputError("policy must be a preset or file.py:function, not another TOML file")
         values, tuned_for = [], None
         for key, value in document.items():
-            if not isinstance(value, dict):
+            if not isinstance(value, dict) or key in SECTION_OF:
                 values.append((key, value))
             elif key == "tuned_for":
                 declared = {name: Declared(default) for name, default in Rules()._asdict().items()}
@@ -149,4 +181,22 @@ def _from_toml(path: Path) -> Policy:
             else:
                 raise InputError(unknown_name("section", key, _SECTIONS))
         _keyed((key.rpartition(".")[2], value) for key, value in values)
-        return replace(_with_values(policy, _keyed(values), path.parent, str(path)), tuned_for=tuned_for)
+        inline, listed = _overrides(overrides), _keyed(values)
+        if head in RENAMED_IN_VERSION_2:
+            head = _preset_meant(path, version, head, [*inline, *listed])
+        policy = _with_values(_from_code(spec, head, function, path.parent), inline, path.parent, spec)
+        return replace(_with_values(policy, listed, path.parent, str(path)), tuned_for=tuned_for)
+
+
+def _preset_meant(path: Path, version: object, preset: str, names: list[str]) -> str:
+    """A file with no version line has always been read as version 1, unless only today's preset fits it."""
+    former = RENAMED_IN_VERSION_2[preset]
+    if version is not None:
+        return former if str(version) == "1" else preset
+    if only_in(preset, former, names):
+        return preset
+    logger.warning(
+        f"{path} has no version line, so it is read as version 1, whose {preset} is now called {former}. "
+        f"Add the line `version = 2` for today's {preset}, or name {former}."
+    )
+    return former

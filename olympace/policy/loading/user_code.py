@@ -1,20 +1,74 @@
-"""A user's own policy function: running its source, and reading its keyword arguments as parameters."""
+"""A user's own policy or vote: running its source, and checking what it takes and gives."""
 
 import hashlib
 import inspect
+import numbers
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
-from olympace.errors import InputError, unknown_name
+from olympace.errors import InputError, located, unknown_name
+from olympace.files import MEGABYTE, read_text
 from olympace.policy.parameters import Declared
+from olympace.policy.parts.votes import Vote, ballots
+from olympace.policy.records import Attempt
 from olympace.policy.referee.consult import describe
 
 UserFunction = Callable[..., object]
 
 
-def function_in(source: str, file_name: str, name: str) -> UserFunction:
+class UserFile(NamedTuple):
+    file_name: str
+    function: str
+    source: str
+
+
+UserCode = UserFile | UserFunction
+
+
+def function_of(code: UserCode) -> UserFunction:
+    return _function_in(code.source, code.file_name, code.function) if isinstance(code, UserFile) else code
+
+
+def label(code: UserCode) -> str:
+    if isinstance(code, UserFile):
+        return f"{code.file_name}:{code.function}"
+    return getattr(code, "__name__", "function")
+
+
+def read_vote(spec: str) -> tuple[UserFile, Path]:
+    """The source and the place of the vote that `file.py:function` names."""
+    file, _, function = spec.strip().rpartition(":")
+    if not file.lower().endswith(".py") or not function.isidentifier():
+        raise InputError(f"write a vote of your own as file.py:function, not {spec!r:.200}")
+    path = Path(file).expanduser()
+    return UserFile(path.name, function, read_text(path, MEGABYTE)), path.resolve()
+
+
+def as_vote(code: UserCode) -> Vote:
+    """The user's function as a vote. It sees only the attempts that vote, and never an empty list."""
+    with located(label(code)):
+        function = function_of(code)
+        _signature(function, "a vote", "the attempts")
+
+    def vote(attempts: Sequence[Attempt]) -> int | None:
+        voting = ballots(attempts)
+        answer = function(voting) if voting else None
+        if answer is None:
+            return None
+        if isinstance(answer, bool) or not isinstance(answer, numbers.Integral):
+            raise TypeError(
+                f"the vote {label(code)} returned {type(answer).__name__}, not an integer or None"
+            )
+        return int(answer)
+
+    return vote
+
+
+def _function_in(source: str, file_name: str, name: str) -> UserFunction:
     module = ModuleType(f"olympace_policy_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
     sys.modules[module.__name__] = module  # dataclasses look their module up
     try:
@@ -31,14 +85,19 @@ def function_in(source: str, file_name: str, name: str) -> UserFunction:
     return functions[name]  # type: ignore[no-any-return]
 
 
-def declared_by(function: UserFunction) -> dict[str, Declared]:
+def _signature(function: UserFunction, kind: str, argument: str) -> inspect.Signature:
     try:
         signature = inspect.signature(function)
-        signature.bind("view")
+        signature.bind(argument)
     except (TypeError, ValueError) as error:
-        raise InputError(f"a policy takes the view, and other arguments need defaults: {error}") from error
+        raise InputError(f"{kind} takes {argument}, and other arguments need defaults: {error}") from error
     if inspect.iscoroutinefunction(function):
-        raise InputError("a policy is a plain function, not an async one")
+        raise InputError(f"{kind} is a plain function, not an async one")
+    return signature
+
+
+def declared_by(function: UserFunction) -> dict[str, Declared]:
+    signature = _signature(function, "a policy", "the view")
     return {
         argument.name: Declared(argument.default)
         for argument in list(signature.parameters.values())[1:]

@@ -26,7 +26,7 @@ _BROKEN = (Ending.FAILED, Ending.LOST, Ending.CANCELLED)
 _LEAST_SHARE = 0.1  # of the time allowed for judging: with less than this left, it does not begin
 
 
-class Panel(NamedTuple):
+class Judging(NamedTuple):
     judges: int
     stop: int  # judges who must agree
     summaries: int  # at most
@@ -35,52 +35,52 @@ class Panel(NamedTuple):
 
 def judged_vote(attempts: Sequence[Attempt]) -> int | None:
     """The judges' votes, then judges' and attempts' votes together, then the lower mean token count."""
-    verdicts = [a for a in attempts if a.role is Role.JUDGE and a.answer is not None]
-    everyone = verdicts + ballots(attempts)
+    judges = [a for a in attempts if a.role is Role.JUDGE and a.answer is not None]
+    everyone = judges + ballots(attempts)
 
-    def standing(answer: int | None) -> tuple[int, int, float]:
-        backers = [each.tokens for each in everyone if each.answer == answer]
-        return sum(each.answer == answer for each in verdicts), len(backers), -fmean(backers)
+    def rank(answer: int | None) -> tuple[int, int, float]:
+        tokens = [each.tokens for each in everyone if each.answer == answer]
+        return sum(each.answer == answer for each in judges), len(tokens), -fmean(tokens)
 
-    return max((each.answer for each in verdicts), key=standing, default=None)
+    return max((each.answer for each in judges), key=rank, default=None)
 
 
-def with_judges(view: View, decide: Decide, vote: Vote, panel: Panel, latest_s: float) -> Decision:
+def with_judges(view: View, decide: Decide, vote: Vote, judging: Judging, latest_s: float) -> Decision:
     """Follow `decide` until it submits on split votes; then judge, until `latest_s` at the latest."""
     summaries = [a for a in view.finished + tuple(view.running) if a.role is Role.SUMMARISE]
     if summaries:
         began_s = min(summary.started_s for summary in summaries)
-        return _judge(view, vote, panel, min(latest_s, began_s + panel.seconds))
+        return _judge(view, vote, judging, min(latest_s, began_s + judging.seconds))
     decision = decide(view)
     if isinstance(decision, GoOn) or decision.reason == AGREED:
         return decision
-    traces = [attempt for attempt in solved(view.finished) if attempt.ending not in _BROKEN]
-    unanimous = len(traces) > 1 and list(tally(view.finished).values()) == [len(traces)]
-    if not traces or unanimous or latest_s - view.elapsed_s < _LEAST_SHARE * min(panel.seconds, latest_s):
+    complete = [attempt for attempt in solved(view.finished) if attempt.ending not in _BROKEN]
+    unanimous = len(complete) > 1 and list(tally(view.finished).values()) == [len(complete)]
+    if not complete or unanimous or latest_s - view.elapsed_s < _LEAST_SHARE * min(judging.seconds, latest_s):
         return decision
-    chosen = _spread(view.finished, traces)[: panel.summaries]
+    chosen = _summary_order(view.finished, complete)[: judging.summaries]
     return GoOn(
         tuple(Start(Role.SUMMARISE, (key,), max_tokens=SUMMARY_TOKENS) for key in chosen),
         cancel=tuple(attempt.id for attempt in view.running),
-        ask_by_s=min(latest_s, view.elapsed_s + panel.seconds),
+        ask_by_s=min(latest_s, view.elapsed_s + judging.seconds),
         ask_after=len(chosen),
     )
 
 
-def _spread(finished: Sequence[Attempt], traces: Sequence[Attempt]) -> list[str]:
+def _summary_order(finished: Sequence[Attempt], complete: Sequence[Attempt]) -> list[str]:
     """Ids of attempts to summarise: one for each answer before a second for any, and the boxless last."""
     groups = sorted(by_answer(finished).values(), key=len, reverse=True)
     ranked = sorted(
         ((turn, each.id) for group in groups for turn, each in enumerate(group)), key=lambda r: r[0]
     )
-    return list(dict.fromkeys([key for _, key in ranked] + [trace.id for trace in traces]))
+    return list(dict.fromkeys([key for _, key in ranked] + [attempt.id for attempt in complete]))
 
 
-def _judge(view: View, vote: Vote, panel: Panel, deadline_s: float) -> Decision:
+def _judge(view: View, vote: Vote, judging: Judging, deadline_s: float) -> Decision:
     summaries = [attempt for attempt in view.finished if attempt.role is Role.SUMMARISE]
     judges = [attempt for attempt in view.finished if attempt.role is Role.JUDGE]
     agreeing = max(Counter(j.answer for j in judges if j.answer is not None).values(), default=0)
-    if agreeing >= panel.stop:
+    if agreeing >= judging.stop:
         return Submit(judged_vote(view.finished), "judges agreed")
     if any(summary.ending in _BROKEN for summary in summaries):
         return Submit(vote(view.finished), "a summary failed")
@@ -89,7 +89,7 @@ def _judge(view: View, vote: Vote, panel: Panel, deadline_s: float) -> Decision:
         return GoOn(ask_by_s=deadline_s)
     if not late and not judges:
         read = tuple(sorted(summary.id for summary in summaries))
-        return GoOn((Start(Role.JUDGE, read),) * panel.judges, ask_by_s=deadline_s)
+        return GoOn((Start(Role.JUDGE, read),) * judging.judges, ask_by_s=deadline_s)
     if agreeing:
         return Submit(judged_vote(view.finished), OUT_OF_TIME if late else "judges split")
     return Submit(vote(view.finished), OUT_OF_TIME if late else "no judge answered")

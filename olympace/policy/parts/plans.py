@@ -17,8 +17,6 @@ from olympace.policy.records import (
     View,
 )
 
-_new = tuple.__new__
-
 
 @lru_cache(maxsize=4096)
 def solvers(count: int, tag: str = "") -> tuple[Start, ...]:
@@ -41,10 +39,10 @@ def sample(view: View, start: tuple[Start, ...], budget_s: float, votes_short: i
     elif view.elapsed_s >= budget_s:
         reason = OUT_OF_TIME
     elif start or view.running:
-        return _new(GoOn, (start, (), (), budget_s, votes_short))
+        return GoOn(start, ask_by_s=budget_s, ask_after=votes_short)
     else:
         reason = ALL_ENDED
-    return _new(Submit, (vote(view.finished), reason))
+    return Submit(vote(view.finished), reason)
 
 
 def one_round(view: View, attempts: int) -> tuple[Start, ...]:

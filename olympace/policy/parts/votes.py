@@ -11,18 +11,18 @@ _SOLVE, _CONTINUE, _FOLLOW_UP = Role.SOLVE, Role.CONTINUE, Role.FOLLOW_UP
 
 def ballots(attempts: Sequence[Attempt]) -> list[Attempt]:
     """The attempts that vote. A follow-up's answer takes its parent's place, with the parent's signals."""
-    cast: list[Attempt] = []
+    voting: list[Attempt] = []
     for attempt in attempts:
         if attempt.answer is not None:
             role = attempt.role
             if role is _SOLVE or role is _CONTINUE:
-                cast.append(attempt)
+                voting.append(attempt)
             elif role is _FOLLOW_UP:
                 parent = _followed(attempt, attempts)
-                cast = [ballot for ballot in cast if ballot.id != parent.id]
+                voting = [ballot for ballot in voting if ballot.id != parent.id]
                 if parent.role in (_SOLVE, _CONTINUE):
-                    cast.append(parent._replace(answer=attempt.answer))
-    return cast
+                    voting.append(parent._replace(answer=attempt.answer))
+    return voting
 
 
 def _followed(follow_up: Attempt, attempts: Sequence[Attempt]) -> Attempt:
@@ -73,20 +73,20 @@ def majority(attempts: Sequence[Attempt]) -> int | None:
 
 def entropy(attempts: Sequence[Attempt]) -> int | None:
     """The largest sum of 1 / entropy. An attempt with no entropy weighs as much as the others' mean."""
-    cast = ballots(attempts)
-    if not cast:
+    voting = ballots(attempts)
+    if not voting:
         return None
-    leader = cast[0].answer
-    for ballot in cast:
+    leader = voting[0].answer
+    for ballot in voting:
         if ballot.answer != leader:
             break
     else:
         return leader
     weights: dict[int | None, float] = {}
-    for ballot in cast:
+    for ballot in voting:
         measured = ballot.entropy
         if measured is None:
-            known = [other.entropy for other in cast if other.entropy is not None]
+            known = [other.entropy for other in voting if other.entropy is not None]
             measured = fmean(known) if known else 1.0
         answer = ballot.answer
         weights[answer] = weights.get(answer, 0.0) + 1 / (measured if measured > 1e-9 else 1e-9)

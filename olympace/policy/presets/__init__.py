@@ -1,12 +1,15 @@
 """The presets by name."""
 
-from olympace.policy.presets.base import Preset
+from olympace.policy.presets.base import NAMED_VOTES, Preset
 from olympace.policy.presets.beyond_voting import Continuation, Judged
 from olympace.policy.presets.dynamic import Dynamic
 from olympace.policy.presets.pace import Pace
+from olympace.policy.presets.pace1 import Pace1
 from olympace.policy.presets.sequential import Beta, Lead, Window
 from olympace.policy.presets.single_round import Aimo2, Banked, Baseline, PlainVote, Verified
 from olympace.policy.presets.staged import Staged
+
+__all__ = ["COMPARED_BY_DEFAULT", "NAMED_VOTES", "PRESETS"]
 
 PRESETS: dict[str, Preset] = {
     "baseline": Baseline(),
@@ -22,4 +25,6 @@ PRESETS: dict[str, Preset] = {
     "pace": Pace(),
     "judged": Judged(),
     "continuation": Continuation(),
+    "pace1": Pace1(),
 }
+COMPARED_BY_DEFAULT = tuple(name for name in PRESETS if name != "pace1")

@@ -1,19 +1,23 @@
 """What all presets share: a vote, and the parts that any of them can switch on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from olympace.policy.parameters import Value, parameter
 from olympace.policy.parts.budgets import floor_and_cap, left_at_start, within_time
-from olympace.policy.parts.judging import Panel, with_judges
+from olympace.policy.parts.judging import Judging, with_judges
 from olympace.policy.parts.modifiers import with_follow_ups, with_wrap_up
-from olympace.policy.parts.votes import VOTES
+from olympace.policy.parts.votes import VOTES, Vote
 from olympace.policy.records import Attempt, Decide, Decision, View
+
+NAMED_VOTES = VOTES
 
 
 def vote_parameter(default: str, **more: Any) -> str:
-    return parameter(default, "How the answer is chosen", choices=tuple(VOTES), **more)
+    return parameter(
+        default, "How the answer is chosen", choices=tuple(NAMED_VOTES), takes_function=True, **more
+    )
 
 
 def attempts_parameter(default: int, **more: Any) -> int:
@@ -40,11 +44,13 @@ class Preset:
         200.0, "Seconds that judging leaves for each later problem", assumed=True
     )
 
+    own_vote: Vote | None = field(default=None, kw_only=True)  # the user's function, where `vote` names one
+
     def decide(self, view: View) -> Decision:
         raise NotImplementedError
 
     def choose(self, attempts: Sequence[Attempt]) -> int | None:
-        return VOTES[self.vote](attempts)
+        return (self.own_vote or NAMED_VOTES[self.vote])(attempts)
 
     def judge_by(self, view: View) -> float:
         return within_time(view, left_at_start(view) - self.judge_spare_s * (view.problems_left - 1))
@@ -55,8 +61,8 @@ class Preset:
             return self.decide
         if not self.judges:
             return self._solve
-        panel = Panel(self.judges, min(self.judge_stop, self.judges), self.judge_summaries, self.judge_s)
-        return lambda view: with_judges(view, self._solve, self.choose, panel, self.judge_by(view))
+        judging = Judging(self.judges, min(self.judge_stop, self.judges), self.judge_summaries, self.judge_s)
+        return lambda view: with_judges(view, self._solve, self.choose, judging, self.judge_by(view))
 
     def _solve(self, view: View) -> Decision:
         decision = self.decide(view)

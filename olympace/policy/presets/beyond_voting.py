@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from olympace.policy.parameters import Value, parameter
 from olympace.policy.parts.plans import one_round, sample
-from olympace.policy.parts.votes import VOTES, top_two
+from olympace.policy.parts.votes import top_two
 from olympace.policy.presets.base import NotebookBudget, attempts_parameter, stop_parameter, vote_parameter
 from olympace.policy.presets.single_round import Banked
 from olympace.policy.records import Decision, Ending, Role, Start, View
@@ -35,7 +35,7 @@ class Judged(NotebookBudget):
         # With nothing to judge yet, the attempts may as well have the judges' time.
         budget_s = self.budget(view) * (self.solving_share if view.finished and self.judges else 1)
         votes_short = min(1, self.attempts - top_two(view.finished)[0])
-        return sample(view, one_round(view, self.attempts), budget_s, votes_short, VOTES[self.vote])
+        return sample(view, one_round(view, self.attempts), budget_s, votes_short, self.choose)
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,4 @@ class Continuation(NotebookBudget):
                 for attempt in view.finished
                 if attempt.role is Role.SOLVE and attempt.ending in _FORKABLE
             )
-        return sample(view, start, self.budget(view), stop - leader, VOTES[self.vote])
+        return sample(view, start, self.budget(view), stop - leader, self.choose)

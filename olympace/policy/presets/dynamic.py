@@ -7,12 +7,12 @@ from typing import NamedTuple
 from olympace.policy.parameters import parameter
 from olympace.policy.parts.budgets import equal_share, left_at_start, within_time
 from olympace.policy.parts.plans import one_round, sample, solved, solvers
-from olympace.policy.parts.votes import VOTES, top_two
+from olympace.policy.parts.votes import top_two
 from olympace.policy.presets.base import Preset, attempts_parameter, stop_parameter, vote_parameter
 from olympace.policy.records import AGREED, Decision, PastProblem, View
 
 _WEAK_VOTES = 2
-_MEMORY = 50  # problems looked back on, so that a decision's cost does not grow with the contest
+_LOOK_BACK = 50  # problems, so that a decision's cost does not grow with the contest
 
 
 class Mode(Enum):
@@ -21,7 +21,7 @@ class Mode(Enum):
     PANIC = 3
 
 
-class Outlook(NamedTuple):
+class Plan(NamedTuple):
     mode: Mode
     need_s: float  # for the problems after this one
     budget_s: float
@@ -61,27 +61,27 @@ class Dynamic(Preset):
         if len(view.past) >= self.learn_after:
             hard: list[float] = []
             easy: list[float] = []
-            for problem in view.past[-_MEMORY:]:
+            for problem in view.past[-_LOOK_BACK:]:
                 (hard if self.was_hard(problem) else easy).append(problem.seconds)
             share = len(hard) / (len(hard) + len(easy))
             hard_s += self.blend * (sum(hard) / len(hard) - hard_s) if hard else 0
             easy_s += self.blend * (sum(easy) / len(easy) - easy_s) if easy else 0
         return (view.problems_left - 1) * (share * hard_s + (1 - share) * easy_s)
 
-    def outlook(self, view: View) -> Outlook:
+    def plan(self, view: View) -> Plan:
         left_s, need_s = left_at_start(view), self.need(view)
         each_s = left_s / view.problems_left
         if each_s < self.panic_s:
             # The write-up says 2 to 4 attempts; one more for each third of the threshold is our rule.
             attempts = min(self.attempts, 2 + int(3 * each_s / self.panic_s))
-            return Outlook(Mode.PANIC, need_s, equal_share(view), attempts)
+            return Plan(Mode.PANIC, need_s, equal_share(view), attempts)
         if need_s > left_s:
-            return Outlook(Mode.SURVIVAL, need_s, equal_share(view), self.attempts)
+            return Plan(Mode.SURVIVAL, need_s, equal_share(view), self.attempts)
         budget_s = max(self.floor_s, min(self.cap_s, left_s - need_s - self.margin * left_s))
-        return Outlook(Mode.NORMAL, need_s, within_time(view, budget_s), self.attempts)
+        return Plan(Mode.NORMAL, need_s, within_time(view, budget_s), self.attempts)
 
     def decide(self, view: View) -> Decision:
-        mode, need_s, budget_s, attempts = self.outlook(view)
+        mode, need_s, budget_s, attempts = self.plan(view)
         leader, ended = top_two(view.finished)[0], solved(view.finished)
         rounds_done = len(ended) // attempts
         weak_rounds = sum(
@@ -98,4 +98,4 @@ class Dynamic(Preset):
             and view.time_left_s - need_s > self.surplus_s
         ):
             start = solvers(attempts)
-        return sample(view, start, budget_s, self.stop + weak_rounds - leader, VOTES[self.vote])
+        return sample(view, start, budget_s, self.stop + weak_rounds - leader, self.choose)

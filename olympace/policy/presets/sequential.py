@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from olympace.policy.parameters import parameter
 from olympace.policy.parts.plans import refill, sample, solved, solvers
 from olympace.policy.parts.stops import leader_confidence
-from olympace.policy.parts.votes import VOTES, top_two
+from olympace.policy.parts.votes import top_two
 from olympace.policy.presets.base import NotebookBudget, attempts_parameter
 from olympace.policy.records import AGREED, Decision, Submit, View
 
@@ -17,7 +17,7 @@ class _Sequential(NotebookBudget):
 
     def _go_on_unless(self, view: View, sure: bool) -> Decision:
         start = refill(view, self.attempts, self.max_attempts)
-        return sample(view, start, self.budget(view), 0 if sure else 1, VOTES[self.vote])
+        return sample(view, start, self.budget(view), 0 if sure else 1, self.choose)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Window(_Sequential):
     attempts: int = parameter(5, "Attempts in a window", 1, 128, search=(2, 8))
 
     def decide(self, view: View) -> Decision:
-        vote, ended = VOTES[self.vote], solved(view.finished)
+        vote, ended = self.choose, solved(view.finished)
         more = 0
         if not view.running:
             last = {attempt.id for attempt in ended[-self.attempts :]}

@@ -8,7 +8,7 @@ from olympace.policy.parameters import Value, parameter
 from olympace.policy.parts.budgets import banked, equal_share
 from olympace.policy.parts.plans import one_round, sample, solved
 from olympace.policy.parts.stops import is_settled
-from olympace.policy.parts.votes import VOTES, top_two
+from olympace.policy.parts.votes import top_two
 from olympace.policy.presets.base import (
     NotebookBudget,
     Preset,
@@ -30,7 +30,7 @@ class Baseline(NotebookBudget):
 
     def decide(self, view: View) -> Decision:
         votes_short = self.stop - top_two(view.finished)[0]
-        return sample(view, one_round(view, self.attempts), self.budget(view), votes_short, VOTES[self.vote])
+        return sample(view, one_round(view, self.attempts), self.budget(view), votes_short, self.choose)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Banked(Preset):
         reserve_s = 0.0 if leader <= self.hard_votes else self.reserve_s
         budget_s = banked(view, self.allowance_s, self.draw_s, reserve_s)
         votes_short = min(1, self.stop - leader)  # any vote may shorten the budget
-        return sample(view, one_round(view, self.attempts), budget_s, votes_short, VOTES[self.vote])
+        return sample(view, one_round(view, self.attempts), budget_s, votes_short, self.choose)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Aimo2(Preset):
         budget_s = banked(view, self.allowance_s, self.draw_s)
         if not agreed and len(ended) >= self.enough:
             view = view._replace(running=())
-        return sample(view, one_round(view, self.attempts), budget_s, 0 if agreed else 1, VOTES[self.vote])
+        return sample(view, one_round(view, self.attempts), budget_s, 0 if agreed else 1, self.choose)
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,11 @@ class PlainVote(Preset):
     settled: bool = parameter(False, "Stop once the running attempts cannot change the winner")
 
     def __post_init__(self) -> None:
-        if self.settled and self.vote in ("entropy", "verified"):
-            raise InputError(f"settled needs a vote that counts, and {self.vote} weighs")
+        if self.settled and self.vote not in ("majority", "centric", "shortest"):
+            raise InputError(f"settled needs a vote that counts, and {self.vote} may weigh")
 
     def decide(self, view: View) -> Decision:
         votes_short = self.attempts + 1
         if self.settled:
             votes_short = 0 if is_settled(*top_two(view.finished), len(view.running)) else 1
-        return sample(view, one_round(view, self.attempts), equal_share(view), votes_short, VOTES[self.vote])
+        return sample(view, one_round(view, self.attempts), equal_share(view), votes_short, self.choose)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from olympace.policy.parameters import parameter
 from olympace.policy.parts.plans import one_round, sample
-from olympace.policy.parts.votes import VOTES, ballots, majority, tally, top_two
+from olympace.policy.parts.votes import ballots, majority, tally, top_two
 from olympace.policy.presets.base import NotebookBudget, attempts_parameter, stop_parameter, vote_parameter
 from olympace.policy.presets.single_round import Banked
 from olympace.policy.records import Attempt, Decision, Submit, View
@@ -33,9 +33,7 @@ class Staged(NotebookBudget):
         if max(counts.values(), default=0) >= self.outright:
             return majority(attempts)
         shared = {answer for answer, count in counts.items() if count >= 2}
-        return VOTES[self.vote](
-            [ballot for ballot in ballots(attempts) if ballot.answer in shared] or attempts
-        )
+        return super().choose([ballot for ballot in ballots(attempts) if ballot.answer in shared] or attempts)
 
     def decide(self, view: View) -> Decision:
         budget_s, votes_short = self.budget(view), self.stop - top_two(view.finished)[0]

@@ -1,4 +1,4 @@
-"""The chance that each answer is the right one, from the votes and the attempts' signals.
+"""`pace1`'s chance that each answer is the right one, from the votes and the attempts' signals.
 
 The model is small on purpose. A problem's accuracy has a Beta prior. Wrong attempts repeat each other as in
 a Chinese restaurant process, so agreement is evidence but not proof. Signals favour an answer whose
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from olympace.policy.records import Attempt
 
-_MAX_TILT = 4.0  # log-odds: signals on an unfamiliar scale cannot overrule a clear vote
+_MAX_LOG_RATIO = 4.0  # log-odds: signals on an unfamiliar scale cannot overrule a clear vote
 _SHARED = 0.2  # attempts that reach one answer tend to look alike, so many say little more than five
 
 
@@ -45,45 +45,46 @@ def _log_likelihood(votes: int, ballots: int, prior: Prior) -> float:
     return accuracy - lgamma(novelty + wrong) - (log(novelty) + lgamma(votes) if votes else 0.0)
 
 
-def _tilts(ballots: Sequence[Attempt], weights: Weights) -> dict[int | None, tuple[int, float]]:
+def _likelihood_ratios(ballots: Sequence[Attempt], weights: Weights) -> dict[int | None, tuple[int, float]]:
     """Each answer's votes, and the likelihood ratio of the signals if it is the right one."""
     for_entropy, for_calls, for_tokens = weights
     if None in [ballot.entropy for ballot in ballots]:
         for_entropy = 0.0
     groups: dict[int | None, list[float]] = {}
     total = squares = 0.0
-    for _, _, answer, tokens, _, calls, _, entropy, _, _, _, _, _ in ballots:
-        look = for_calls * log(1 + calls) + for_tokens * log(1 + tokens) - for_entropy * (entropy or 0.0)
-        groups.setdefault(answer, []).append(look)
-        total += look
-        squares += look * look
+    for ballot in ballots:
+        score = for_calls * log(1 + ballot.tool_calls) + for_tokens * log(1 + ballot.tokens)
+        score -= for_entropy * (ballot.entropy or 0.0)
+        groups.setdefault(ballot.answer, []).append(score)
+        total += score
+        squares += score * score
     count = len(ballots)
     if len(groups) == 1:
         return {ballots[0].answer: (count, 1.0)}
     # Where weights are log-odds, the lead that a right attempt is expected to have equals the variance.
     expected_lead = (squares - total * total / count) / (count - 1)
-    tilts = {}
-    for answer, looks in groups.items():
-        votes, own = len(looks), sum(looks)
+    ratios = {}
+    for answer, scores in groups.items():
+        votes, own = len(scores), sum(scores)
         lead = own / votes - (total - own) / (count - votes)
-        tilt = (lead - expected_lead / 2) / (1 / votes + 1 / (count - votes) + _SHARED)
-        tilts[answer] = votes, exp(max(-_MAX_TILT, min(_MAX_TILT, tilt)))
-    return tilts
+        log_ratio = (lead - expected_lead / 2) / (1 / votes + 1 / (count - votes) + _SHARED)
+        ratios[answer] = votes, exp(max(-_MAX_LOG_RATIO, min(_MAX_LOG_RATIO, log_ratio)))
+    return ratios
 
 
 def believe(ballots: Sequence[Attempt], prior: Prior, weights: Weights, trust: float) -> Belief:
     """`trust` is the chance that signals mean what the weights say, rather than nothing."""
     if not ballots:
         return Belief(None, 0, 1.0, 0.0)
-    count, tilts = len(ballots), _tilts(ballots, weights)
-    scale = _log_likelihood(max(tilts.values())[0], count, prior)
+    count, ratios = len(ballots), _likelihood_ratios(ballots, weights)
+    scale = _log_likelihood(max(ratios.values())[0], count, prior)
     on_votes = with_signals = exp(_log_likelihood(0, count, prior) - scale)  # no attempt is right
     leader, best = None, -1.0
-    for answer, (votes, tilt) in tilts.items():
+    for answer, (votes, ratio) in ratios.items():
         odds = exp(_log_likelihood(votes, count, prior) - scale)
         on_votes += odds
-        with_signals += odds * tilt
-        if (odds := odds * (trust * tilt + 1 - trust)) > best:
+        with_signals += odds * ratio
+        if (odds := odds * (trust * ratio + 1 - trust)) > best:
             leader, best = answer, odds
     doubt = 1 - best / (trust * with_signals + (1 - trust) * on_votes)
-    return Belief(leader, tilts[leader][0], doubt, log(with_signals / on_votes))
+    return Belief(leader, ratios[leader][0], doubt, log(with_signals / on_votes))
