@@ -1,24 +1,18 @@
-"""The public surface as named facts, and which of the recorded facts no longer hold.
-
-`python -m tests.compatibility.surface` adds new facts to the record. It refuses if an old one is broken.
-"""
+"""The public surface as named facts, and which of the recorded facts no longer hold."""
 
 import dataclasses
 import enum
 import functools
 import importlib
 import inspect
-import json
 import re
-import sys
-from pathlib import Path
 
 import typer
 
 from olympace.cli import build_app
 from olympace.policy import list_policies, load_policy
+from tests.compatibility.results import reached_through_results
 
-RECORD = Path(__file__).with_name("surface.json")
 PACKAGES = ("policy", "journal", "simulator", "calibration", "live", "rehearsal", "report", "submission")
 PROTOCOLS = ("__call__", "__enter__", "__exit__", "__iter__", "__len__", "__getitem__")
 REQUIRED = "required"
@@ -30,7 +24,7 @@ def surface():
         module = importlib.import_module(package)
         for name in module.__all__:
             facts |= describe(f"{package}.{name}", getattr(module, name))
-    return facts | _commands() | _presets()
+    return facts | reached_through_results() | _commands() | _presets()
 
 
 def breaks(recorded, current):
@@ -129,27 +123,15 @@ def _commands():
 
 def _presets():
     facts = {}
-    for preset in list_policies():
-        recipe = load_policy(preset["name"]).recipe()
-        facts[f"preset {preset['name']}"] = {
-            name: {"default": repr(value)} for name, value in recipe["parameters"].items()
-        }
+    for name in (preset["name"] for preset in list_policies()):
+        recipe = load_policy(name).recipe()
+        facts[f"preset {name}"] = _defaults(recipe["parameters"])
+        for section, settings in recipe["settings"].items():
+            facts[f"preset {name} {section}"] = _defaults(settings)
     for section, settings in load_policy("baseline").recipe()["settings"].items():
-        facts[f"settings {section}"] = {name: {"default": repr(value)} for name, value in settings.items()}
+        facts[f"settings {section}"] = _defaults(settings)
     return facts
 
 
-def recorded():
-    return json.loads(RECORD.read_text(encoding="utf-8"))
-
-
-def _record():
-    current = surface()
-    if RECORD.exists() and (found := breaks(recorded(), current)):
-        sys.exit("\n".join(found))
-    lines = [f"{json.dumps(name)}: {json.dumps(fact)}" for name, fact in sorted(current.items())]
-    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
-
-
-if __name__ == "__main__":
-    _record()
+def _defaults(values):
+    return {name: {"default": repr(value)} for name, value in values.items()}
