@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter
 
+from olympace.journal.collection import Collected, Listed, Timing
+from olympace.policy.confidence import NO_CONFIDENCE
 from olympace.policy.records import Attempt, GoOn, Rules, Submit
 from olympace.policy.referee.protocol import (
     Decided,
@@ -18,15 +20,17 @@ from olympace.policy.referee.protocol import (
 )
 
 FORMAT = "olympace-journal"
-VERSION = 1
+VERSION = 2  # adds memory, confidence and traces to version 1, whose lines all still hold
+READABLE_VERSIONS = (1, 2)
 JOURNAL_NAME = "journal.jsonl"
 SIMULATED_MODEL = "gpt-oss-simulated"  # the name under which the stand-in serves
+NO_VOTE = "; no vote: "  # between the referee's reason and the cause that a live run adds
 
-Kind = Literal["live", "rehearsal", "simulated"]
+Kind = Literal["live", "rehearsal", "simulated", "collection"]
 
 
 class Header(NamedTuple):
-    """The first line. Only a `live` run's answers came from a model."""
+    """The first line. Only in a `live` run or a `collection` did the answers come from a model."""
 
     run: str  # a random id, which tells one run from another wherever its folder is copied
     kind: Kind
@@ -92,20 +96,43 @@ class Tick(NamedTuple):
     at: float
 
 
-Entry = Served | Question | Step | Fault | Answered | Tick
+class Traced(NamedTuple):
+    """The confidence trace of an attempt at the latest problem, written once the attempt is over."""
 
-_ENTRIES = {"served": Served, "problem": Question, "fault": Fault, "answer": Answered, "tick": Tick}
+    at: float
+    attempt: str
+    trace: str  # as `Trace.text` gives it
+
+
+Entry = Served | Question | Step | Fault | Answered | Tick | Traced | Listed | Collected | Timing
+
+_ENTRIES = {
+    "served": Served,
+    "problem": Question,
+    "fault": Fault,
+    "answer": Answered,
+    "tick": Tick,
+    "trace": Traced,
+    "listed": Listed,
+    "collected": Collected,
+    "timing": Timing,
+}
 _EVENTS = {"posed": Posed, "ended": Ended, "woke": Woke, "policy_failed": PolicyFailed, "resumed": Resumed}
 _DECISIONS = {"submit": Submit, "go_on": GoOn}
 _NAMES: dict[object, str] = {
     record: name for table in (_ENTRIES, _EVENTS, _DECISIONS) for name, record in table.items()
 }
+_LEFT_OUT = {"memory": None, "confidence_figures": NO_CONFIDENCE}  # most runs have neither
 
 
 def plain(value: Any) -> Any:
     """Records as objects with named fields, so that a later release can add one."""
     if hasattr(value, "_asdict"):
-        return {name: plain(item) for name, item in value._asdict().items()}
+        return {
+            name: item if name == "memory" else plain(item)
+            for name, item in value._asdict().items()
+            if name not in _LEFT_OUT or item != _LEFT_OUT[name]
+        }
     return [plain(item) for item in value] if isinstance(value, tuple | list) else value
 
 
@@ -115,7 +142,14 @@ def encode(entry: Header | Entry) -> dict[str, Any]:
     if not isinstance(entry, Step):
         return {"type": _NAMES[type(entry)], **plain(entry)}
     record = entry.event.decision if isinstance(entry.event, Decided) else entry.event
-    return {"type": _NAMES[type(record)], "at": entry.event.at, **plain(record), "progress": entry.progress}
+    progress = {id: _listed(Progress(*each)) for id, each in entry.progress.items()}
+    return {"type": _NAMES[type(record)], "at": entry.event.at, **plain(record), "progress": progress}
+
+
+def _listed(progress: Progress) -> list[Any]:
+    """Without names, and without trailing fields that say nothing, since every line repeats it."""
+    fields = [list(item._asdict().values()) if hasattr(item, "_asdict") else item for item in progress]
+    return fields[:-1] if fields[-1] == list(NO_CONFIDENCE) else fields
 
 
 def decode(stored: dict[str, Any]) -> Entry:

@@ -11,9 +11,11 @@ from pydantic import ValidationError
 
 from olympace.errors import InputError, located
 from olympace.files import MEGABYTE, PathLike, check_readable
+from olympace.journal.collection import Collected, Listed, Timing
 from olympace.journal.entries import (
     FORMAT,
     JOURNAL_NAME,
+    READABLE_VERSIONS,
     SIMULATED_MODEL,
     VERSION,
     Answered,
@@ -23,21 +25,24 @@ from olympace.journal.entries import (
     Question,
     Served,
     Step,
+    Traced,
     decode,
     restore,
 )
 from olympace.journal.transcripts import Transcript, read_transcript
-from olympace.policy.records import Attempt, Role
+from olympace.policy import attempt_id
+from olympace.policy.confidence import Trace
+from olympace.policy.records import Attempt
 from olympace.policy.referee.protocol import Ended, Posed
 
 MAX_BYTES = 2048 * MEGABYTE
 _MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
-_ROLES = {"j": Role.JUDGE, "f": Role.FOLLOW_UP, "c": Role.CONTINUE, "m": Role.SUMMARISE}
 
 
-def role_of(attempt: str) -> Role:
-    """The role that an attempt's id names."""
-    return _ROLES.get(attempt.rpartition(".")[2][:1], Role.SOLVE)
+def _untimed(ended: Ended) -> Attempt:
+    parent = attempt_id.parent_of(ended.id)
+    shared = {name: value for name, value in ended._asdict().items() if name in Attempt._fields}
+    return Attempt(role=attempt_id.role_of(ended.id), parents=(parent,) if parent else (), **shared)
 
 
 @dataclass
@@ -58,16 +63,11 @@ class ProblemRecord:
     policy_fault: str | None = None
     faults: list[Fault] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list, repr=False)
+    traces: dict[str, str] = field(default_factory=dict, repr=False)  # of confidence, as text, by attempt
 
     def ended(self) -> list[Attempt]:
         """The attempts that have ended so far, without their times."""
-        endings = [step.event for step in self.steps if isinstance(step.event, Ended)]
-        return [
-            Attempt(
-                e.id, role_of(e.id), e.answer, e.tokens, 0.0, e.tool_calls, e.tool_errors, e.entropy, e.ending
-            )._replace(parents=(e.id.rpartition(".")[0],) if "." in e.id else ())
-            for e in endings
-        ]
+        return [_untimed(step.event) for step in self.steps if isinstance(step.event, Ended)]
 
     def settle(self, answered: Answered) -> None:
         self.answer, self.reason, self.policy_fault = answered.answer, answered.reason, answered.fault
@@ -84,6 +84,13 @@ class Journal:
     faults: list[Fault] = field(default_factory=list)  # all of them, those of start-up too
     clock_s: float = 0.0  # the last time at which the run is known to have been alive
     _next: Question | None = field(default=None, repr=False)
+    timings: list[Timing] = field(default_factory=list)  # a collection's
+    _met_stand_in: bool = field(default=False, repr=False)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether its answers came from the simulator or the stand-in server, and not from a model."""
+        return self._met_stand_in or self.header.kind in ("rehearsal", "simulated")
 
     def transcript(self, problem: int, attempt: str) -> Transcript | None:
         """The transcript of an attempt at the problem with this `index`, or None if none was kept."""
@@ -94,24 +101,52 @@ class Journal:
         if isinstance(entry, Question):
             self._next = entry
             return
+        if isinstance(entry, Listed):
+            self.problems.append(ProblemRecord(len(self.problems), entry.id, entry.text, entry.truth))
+            return
         self.clock_s = max(self.clock_s, entry.event.at if isinstance(entry, Step) else entry.at)
         if isinstance(entry, Step):
             if isinstance(entry.event, Posed):
                 self._pose(entry.event.at)
+            elif isinstance(entry.event, Ended):
+                attempt_id.role_of(entry.event.id)  # raises for an unknown role
             self._open().steps.append(entry)
         elif isinstance(entry, Answered):
             self._open().settle(entry)
             self.problems.append(self._open())
             self.pending = None
+        elif isinstance(entry, Traced):
+            Trace.from_text(entry.trace)  # raises for a damaged one
+            latest = self.problems[-1] if self.problems and not self.pending else self._open()
+            latest.traces[entry.attempt] = entry.trace
+        elif isinstance(entry, Collected):
+            self._collect(entry)
+        elif isinstance(entry, Timing):
+            self.timings.append(entry)
         elif isinstance(entry, Fault):
             self.faults.append(entry)
             if self.pending:
                 self.pending.faults.append(entry)
         elif isinstance(entry, Served):
-            if not self.problems and not self.pending:
-                self.served = entry
-            if entry.model == SIMULATED_MODEL:  # a solver may be pointed at the stand-in without knowing
+            self._serve(entry)
+
+    def _serve(self, served: Served) -> None:
+        if self.served is None or not (self.problems or self.pending):
+            self.served = served
+        if served.model == SIMULATED_MODEL:  # a solver may be pointed at the stand-in without knowing
+            self._met_stand_in = True
+            if self.header.kind != "collection":
                 self.header = self.header._replace(kind="rehearsal")
+
+    def _collect(self, collected: Collected) -> None:
+        if not 0 <= collected.problem < len(self.problems):
+            raise ValueError(f"problem {collected.problem} is not listed")
+        problem, attempt = self.problems[collected.problem], collected.attempt
+        attempt_id.role_of(attempt.id)  # raises for an unknown role
+        problem.attempts += (attempt,)
+        if collected.confidence_trace:
+            Trace.from_text(collected.confidence_trace)  # raises for a damaged one
+            problem.traces[attempt.id] = collected.confidence_trace
 
     def _pose(self, at: float) -> None:
         if self.pending or self._next is None or self.served is None:
@@ -141,11 +176,15 @@ def read_journal(path: PathLike) -> Journal:
         if not is_journal(file):
             raise InputError(f'is not a journal: its first line lacks "format": "{FORMAT}"')
         journal = None
-        for number, line in _whole_lines(file):
+        for count, (number, line) in enumerate(_whole_lines(file), 1):
             try:
                 stored = json.loads(line)
                 if not isinstance(stored, dict):
                     raise ValueError("is not a JSON object")
+                if stored.get("line", count) != count:
+                    raise ValueError(
+                        f"was written as line {stored['line']!r:.20}, so a line before it is lost or repeated"
+                    )
                 if journal is None:
                     journal = Journal(file.parent, _header(stored))
                 else:
@@ -181,7 +220,7 @@ def is_whole(line: bytes) -> bool:
 
 
 def _header(stored: dict[str, Any]) -> Header:
-    if stored.get("version") != VERSION:
-        raise ValueError(f"has version {stored.get('version')!r:.20}; this Olympace reads version {VERSION}")
+    if stored.get("version") not in READABLE_VERSIONS:
+        raise ValueError(f"has version {stored.get('version')!r:.20}; this Olympace reads 1 to {VERSION}")
     header: Header = restore(Header, stored)
     return header

@@ -1,16 +1,17 @@
 """Feeds a journal to its policy again, and compares every decision."""
 
+import json
 from typing import NamedTuple
 
 from olympace.errors import InputError, located
 from olympace.files import PathLike
-from olympace.journal.entries import Step
+from olympace.journal.entries import NO_VOTE, Step
 from olympace.journal.reader import Journal, ProblemRecord, read_journal
 from olympace.policy import Policy, load_policy
 from olympace.policy.loading.spec import PolicyLike
 from olympace.policy.records import Decide, Decision, Submit
 from olympace.policy.referee.consult import consult
-from olympace.policy.referee.protocol import Answer, Ask, Command, Decided, PolicyFailed
+from olympace.policy.referee.protocol import Answer, Ask, Command, Decided, PolicyFailed, Progress
 from olympace.policy.referee.referee import Referee
 
 
@@ -33,7 +34,7 @@ def new_referee(journal: Journal) -> Referee:
 
 
 def feed(referee: Referee, step: Step) -> list[Command]:
-    return referee.handle(step.event, lambda id: step.progress.get(id, (0, 0, 0, 0)))
+    return referee.handle(step.event, lambda id: Progress(*step.progress.get(id, ())))
 
 
 def replay(run: PathLike | Journal, *, policy: PolicyLike | None = None) -> Replay:
@@ -43,6 +44,8 @@ def replay(run: PathLike | Journal, *, policy: PolicyLike | None = None) -> Repl
     """
     journal = run if isinstance(run, Journal) else read_journal(run)
     with located(journal.folder):
+        if journal.header.kind == "collection":
+            raise InputError("is a collection, which has no decisions to replay; give it to `compare --pool`")
         decide = (
             Policy.from_recipe(journal.header.policy_recipe) if policy is None else load_policy(policy)
         ).decide
@@ -65,19 +68,32 @@ def _differences(referee: Referee, decide: Decide, problem: ProblemRecord) -> li
         if isinstance(event, Decided):
             again = consult(decide, last.view, event.at) if isinstance(last, Ask) else None
             if not (isinstance(again, Decided) and _same(again.decision, event.decision)):
-                replayed = "the policy is not asked here" if again is None else repr(again[1])
+                replayed = (
+                    "the policy is not asked here"
+                    if again is None
+                    else repr(again.decision if isinstance(again, Decided) else again.fault)
+                )
                 found.append(Mismatch(problem.id, event.at, repr(event.decision), replayed))
         try:
             last = next(reversed(feed(referee, step)), last)
         except RuntimeError as error:
             raise InputError(f"problem {problem.id!r:.60} cannot be replayed: {error}") from error
     if problem.answer is not None:
-        recorded = Submit(problem.answer, problem.reason)
-        given = Submit(*last.problem[:2]) if isinstance(last, Answer) else None
+        recorded = Submit(problem.answer, problem.reason.partition(NO_VOTE)[0])
+        given = (
+            Submit(last.problem.answer, last.problem.reason.partition(NO_VOTE)[0])
+            if isinstance(last, Answer)
+            else None
+        )
         if given != recorded:
             found.append(Mismatch(problem.id, problem.steps[-1].event.at, repr(recorded), repr(given)))
     return found
 
 
 def _same(one: Decision, other: Decision) -> bool:
-    return type(one) is type(other) and one == other
+    """Memories are compared as JSON, where a list and a tuple are one."""
+    return (
+        type(one) is type(other)
+        and one._replace(memory=None) == other._replace(memory=None)
+        and json.dumps(one.memory) == json.dumps(other.memory)
+    )

@@ -6,6 +6,7 @@ from typing import Any
 
 from olympace.journal.reader import Journal, ProblemRecord
 from olympace.journal.replaying import feed
+from olympace.policy import attempt_id
 from olympace.policy.records import Role
 from olympace.policy.referee.protocol import Launch
 from olympace.policy.referee.referee import Referee
@@ -26,7 +27,7 @@ def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, obj
         "budget": None,
         "elapsed": round(problem.seconds, 3),
         "speculative": _is_speculative(header.policy_recipe),
-        "simulated": header.kind != "live",
+        "simulated": journal.simulated,
     }
     rows = (
         {
@@ -41,11 +42,14 @@ def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, obj
             "role": attempt.role,
             "parents": " ".join(str(numbers[parent]) for parent in attempt.parents if parent in numbers),
             "started": round(attempt.started_s, 3),
-            "retrieval": attempt.id.partition(".")[0] in noted,
+            "retrieval": attempt_id.root_of(attempt.id) in noted,
+            "confidence_trace": problem.traces.get(attempt.id),
         }
         for attempt in problem.attempts
     )
-    return [shared | row for row in rows]
+    # A collection's times were spent in one large batch, and say nothing of a contest's.
+    untimed = dict.fromkeys(("elapsed", "started", "seconds") if header.kind == "collection" else ())
+    return [shared | row | untimed for row in rows]
 
 
 def _started_with_notes(journal: Journal, problem: ProblemRecord) -> set[str]:

@@ -1,7 +1,6 @@
 """What was said in each attempt: one file an attempt, beside the journal."""
 
 import json
-import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,13 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from olympace.errors import InputError
 from olympace.files import MEGABYTE, PathLike, read_text, write_text
+from olympace.policy import attempt_id
 
 FORMAT = "olympace-transcript"
 VERSION = 1
 ARCHIVE_NAME = "transcripts.zip"  # where a long Kaggle run moves them
 MAX_BYTES = 256 * MEGABYTE
-
-_ATTEMPT_ID = re.compile(r"[a-z]\d+(\.[a-z]\d+)*")
 
 
 class ToolCall(NamedTuple):
@@ -75,7 +73,7 @@ def write_transcript(folder: PathLike, problem: int, attempt: str, transcript: T
 
 
 def read_transcript(folder: PathLike, problem: int, attempt: str) -> Transcript | None:
-    if not _ATTEMPT_ID.fullmatch(attempt):
+    if not attempt_id.is_valid(attempt):
         return None
     path = _path(folder, problem, attempt)
     text = read_text(path, MAX_BYTES) if path.is_file() else _packed(Path(folder), path)

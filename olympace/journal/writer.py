@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import uuid
-from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
 from types import TracebackType
@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from olympace import __version__
 from olympace.files import PathLike, write_text
-from olympace.journal.entries import JOURNAL_NAME, Answered, Entry, Header, Kind, encode
+from olympace.journal.entries import JOURNAL_NAME, VERSION, Answered, Entry, Header, Kind, encode
 from olympace.journal.reader import is_whole
 from olympace.policy.records import Rules
 
@@ -34,17 +34,31 @@ class JournalWriter:
         path = Path(folder) / JOURNAL_NAME
         if header is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_text(path, _line(header))
+            write_text(path, _line(encode(header)))
         self._file = path.open("rb+")
-        last = deque(self._file, maxlen=1).pop()
+        self._raise_version()
+        self._lines, last = 0, b""
+        for last in self._file:
+            self._lines += bool(last.strip())
         if not last.endswith(b"\n"):
             if is_whole(last):
                 self._file.write(b"\n")
             else:
                 self._file.truncate(self._file.seek(-len(last), os.SEEK_END))
+                self._lines -= bool(last.strip())
+
+    def _raise_version(self) -> None:
+        """An older journal's lines all still hold, so before newer ones follow only this digit changes."""
+        if older := re.search(
+            rb'"version"\s*:\s*(1)\b', self._file.readline().partition(b"policy_recipe")[0]
+        ):
+            self._file.seek(older.start(1))
+            self._file.write(b"%d" % VERSION)
+        self._file.seek(0)
 
     def write(self, entry: Entry) -> None:
-        self._file.write(_line(entry).encode())
+        self._lines += 1  # numbered, so that a reader can tell when one has gone
+        self._file.write(_line(encode(entry) | {"line": self._lines}).encode())
         self._file.flush()
         if isinstance(entry, Answered):
             os.fsync(self._file.fileno())
@@ -59,5 +73,5 @@ class JournalWriter:
         self.close()
 
 
-def _line(entry: Header | Entry) -> str:
-    return json.dumps(encode(entry), separators=(",", ":")) + "\n"
+def _line(stored: dict[str, Any]) -> str:
+    return json.dumps(stored, separators=(",", ":")) + "\n"

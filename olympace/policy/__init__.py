@@ -1,5 +1,6 @@
 """Policies: pure functions from a view to a decision, and the parts to write one from."""
 
+from olympace.policy.confidence import Confidence
 from olympace.policy.loading.catalogue import list_policies
 from olympace.policy.loading.definition import Policy
 from olympace.policy.loading.spec import load_policy
@@ -28,6 +29,7 @@ __all__ = [
     "ALL_ENDED",
     "OUT_OF_TIME",
     "Attempt",
+    "Confidence",
     "Decision",
     "Ending",
     "GoOn",

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from olympace.policy.confidence import NO_CONFIDENCE, Confidence
 
 SECONDS_PER_PROBLEM = 360.0
 
@@ -50,6 +52,27 @@ class Attempt(NamedTuple):
     started_s: float = 0.0
     parents: tuple[str, ...] = ()
     tag: str = ""
+    confidence_figures: Confidence = NO_CONFIDENCE
+
+    @property
+    def mean_confidence(self) -> float | None:
+        """Of all its tokens. Higher is surer; None if the server gave no log-probabilities."""
+        return self.confidence_figures.mean
+
+    @property
+    def lowest_confidence(self) -> float | None:
+        """Of its least sure window of tokens."""
+        return self.confidence_figures.lowest
+
+    @property
+    def bottom_confidence(self) -> float | None:
+        """The mean of the least sure tenth of its windows."""
+        return self.confidence_figures.bottom
+
+    @property
+    def tail_confidence(self) -> float | None:
+        """Of its last window."""
+        return self.confidence_figures.tail
 
 
 class Running(NamedTuple):
@@ -65,6 +88,17 @@ class Running(NamedTuple):
     parents: tuple[str, ...] = ()
     tag: str = ""
     wrapping_up: bool = False
+    confidence_figures: Confidence = NO_CONFIDENCE
+
+    @property
+    def confidence(self) -> float | None:
+        """Of its latest window of tokens. None until it has filled one, or with no log-probabilities."""
+        return None if self.confidence_figures.short else self.confidence_figures.tail
+
+    @property
+    def lowest_confidence(self) -> float | None:
+        """Of its least sure window so far. None whenever `confidence` is."""
+        return None if self.confidence_figures.short else self.confidence_figures.lowest
 
 
 class PastProblem(NamedTuple):
@@ -90,6 +124,7 @@ class View(NamedTuple):
     rules: Rules = Rules()
     kv_capacity: int = 470_000  # tokens, all running attempts together
     context_limit: int = 65_536  # tokens, one attempt
+    memory: Any = None  # the last that a decision gave, frozen: its lists are tuples
 
 
 class Start(NamedTuple):
@@ -108,6 +143,7 @@ class Submit(NamedTuple):
 
     answer: int | None
     reason: str = "submitted"
+    memory: Any = None  # a JSON value for all later views; None keeps the last
 
 
 class GoOn(NamedTuple):
@@ -119,6 +155,7 @@ class GoOn(NamedTuple):
     wrap_up: tuple[str, ...] = ()
     ask_by_s: float | None = None
     ask_after: int = 1
+    memory: Any = None  # a JSON value for all later views; None keeps the last
 
 
 Decision = Submit | GoOn

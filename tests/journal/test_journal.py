@@ -11,13 +11,13 @@ from olympace.journal.replaying import replay
 from olympace.journal.transcripts import write_transcript
 from olympace.journal.writer import JournalWriter, new_header
 from olympace.policy.records import Attempt, Ending, GoOn, Role, Rules, Start, Submit
-from olympace.policy.referee.protocol import Decided, Ended, PolicyFailed, Posed, Resumed, Woke
+from olympace.policy.referee.protocol import Decided, Ended, PolicyFailed, Posed, Progress, Resumed, Woke
 
 ATTEMPT = Attempt("j0", Role.JUDGE, 7, 100, 4.0, 2, 1, 0.1 + 0.2, Ending.FORCED, 150, 1.0, ("s0",), "x")
 STEPS = [
     Step(Posed(1.0), {}),
     Step(Decided(1.0, GoOn((Start(Role.JUDGE, ("s0",), 1, 50, "x", True),), ("s1",), ("s2",), 9.5, 2)), {}),
-    Step(Woke(2.0), {"j0": (1, 2, 3, 4)}),
+    Step(Woke(2.0), {"j0": Progress(1, 2, 3, 4)}),
     Step(Resumed(2.5), {}),
     Step(PolicyFailed(2.6, "boom"), {}),
     Step(Ended(5.0, "j0", Ending.FORCED, 7, 100, 150, 2, 1, 0.1 + 0.2), {}),
@@ -68,7 +68,7 @@ def test_a_torn_last_line_is_dropped_and_the_journal_goes_on(folder, cut, clock_
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":2', "line 1: has version 2"),
+        ('"version":2', '"version":3', "line 1: has version 3"),
         ('"type":"woke"', '"type":"slept"', "line 6: unknown type 'slept'"),
         ('"type":"woke","at":2.0', '"type":"woke","at":"noon"', "line 6: at: "),
         ('"type":"posed"', '"type":"woke"', "line 4: no problem is open"),

@@ -5,7 +5,7 @@ from olympace.journal.entries import Answered, Fault, Question, Served, Step
 from olympace.journal.transcripts import write_transcript
 from olympace.journal.writer import JournalWriter, new_header
 from olympace.policy import Ending, GoOn, Role, Rules, Start, Submit, load_policy
-from olympace.policy.referee.protocol import Answer, Decided, Ended, Posed
+from olympace.policy.referee.protocol import Answer, Decided, Ended, Posed, Progress
 from olympace.policy.referee.referee import Referee
 
 TEXT = "=6*7 is <script>alert(1)</script> what, for $1 or $2?"
@@ -58,7 +58,7 @@ def write_run(folder, kind="live", policy="baseline", questions=QUESTIONS, unfin
         for index, question in enumerate(questions):
             writer.write(question)
             for event in script(100.0 * index)[: 4 if unfinished and question is questions[-1] else None]:
-                progress = {"s4": (4000, 4100, 5, 1)}
+                progress = {"s4": Progress(4000, 4100, 5, 1)}
                 writer.write(Step(event, progress))
                 if isinstance(event, Ended) and event.ending is Ending.FAILED:
                     writer.write(Fault(event.at, "dropped stream", "<i>reset</i>", event.id))

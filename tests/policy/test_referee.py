@@ -3,6 +3,7 @@ import pickle
 import pytest
 
 from olympace.policy import Ending, GoOn, Role, Rules, Running, Start, Submit, solvers
+from olympace.policy.referee.open_problem import MAX_RETRIES
 from olympace.policy.referee.protocol import (
     Answer,
     Ask,
@@ -12,12 +13,13 @@ from olympace.policy.referee.protocol import (
     Launch,
     PolicyFailed,
     Posed,
+    Progress,
     Resumed,
     Wait,
     Woke,
     WrapUp,
 )
-from olympace.policy.referee.referee import MAX_RETRIES, Referee
+from olympace.policy.referee.referee import Referee
 
 
 @pytest.fixture
@@ -26,7 +28,7 @@ def feed():
     referee = Referee(Rules(2, 1000), 5000, 1000)
 
     def handle(event):
-        return referee.handle(event, lambda _: (7, 107, 2, 1))
+        return referee.handle(event, lambda _: Progress(7, 107, 2, 1))
 
     handle(Posed(10))
     handle(Decided(10, GoOn(solvers(3, "first"), ask_by_s=100)))

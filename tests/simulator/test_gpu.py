@@ -77,7 +77,7 @@ def test_stopping_on_the_way_changes_nothing_and_progress_is_right():
     jobs = job("a", 5000, 100, 10), job("b", 9000, 100, 30)
     gpu = started(*jobs)
     assert gpu.run(1000 * (5.16 + 1.04 + 1.56 * 1200 / 1e5) / 1000 + 1e-4, 1) == []
-    assert gpu.progress("a") == (1000, 1100, 2, 0)
+    assert gpu.progress("a")[:4] == (1000, 1100, 2, 0)
     assert times(gpu) == pytest.approx(times(started(*jobs)))
 
 

@@ -5,20 +5,22 @@ import numbers
 import traceback
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
+from olympace.policy.memory import frozen_memory
 from olympace.policy.records import Decide, Decision, GoOn, Role, Start, Submit, View
 from olympace.policy.referee.protocol import Decided, PolicyFailed
 
+_PACKAGE = Path(__file__).parents[2]
 _MAX_TEXT = 200
 _MAX_ITEMS = 1000
-_new = tuple.__new__
 
 
 def consult(decide: Decide, view: View, at: float) -> Decided | PolicyFailed:
     """The event that the policy's reply amounts to."""
     try:
-        return _new(Decided, (at, decide(view)))
+        return Decided(at, decide(view))
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # a policy's sys.exit() must not end the contest
@@ -28,15 +30,19 @@ def consult(decide: Decide, view: View, at: float) -> Decided | PolicyFailed:
 def describe(error: BaseException) -> str:
     """An exception in one line, with the last place in the user's own code that it passed."""
     said = traceback.format_exception_only(error)[-1].strip()[:_MAX_TEXT]
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith("<policy ")]
-    return f"{said} ({frames[-1].filename[8:-1]}, line {frames[-1].lineno})" if frames else said
+    frames = traceback.extract_tb(error.__traceback__)
+    if from_file := [frame for frame in frames if frame.filename.startswith("<policy ")]:
+        return f"{said} ({from_file[-1].filename[8:-1]}, line {from_file[-1].lineno})"
+    if not_ours := [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)]:
+        return f"{said} ({Path(not_ours[-1].filename).name}, line {not_ours[-1].lineno})"
+    return said
 
 
 def well_formed(decision: object) -> Decision:
-    """A user's decision in plain types (lists and NumPy numbers are welcome), or a TypeError."""
+    """A user's decision in plain types (lists and NumPy numbers are welcome), or an error."""
     if isinstance(decision, Submit):
         answer = None if decision.answer is None else _whole(decision.answer, "the answer", -(10**18))
-        return Submit(answer, _text(decision.reason, "the reason"))
+        return Submit(answer, _text(decision.reason, "the reason"), _memory(decision))
     if not isinstance(decision, GoOn):
         raise TypeError(f"the policy returned {type(decision).__name__}, not Submit or GoOn")
     ask_by_s: Any = decision.ask_by_s
@@ -48,7 +54,12 @@ def well_formed(decision: object) -> Decision:
         _ids(decision.wrap_up, "wrap_up"),
         None if ask_by_s is None else min(max(float(ask_by_s), 0.0), 1e12),
         _whole(decision.ask_after, "ask_after", 1),
+        _memory(decision),
     )
+
+
+def _memory(decision: Decision) -> Any:
+    return None if decision.memory is None else frozen_memory(decision.memory)
 
 
 def _start(start: object) -> Start:

@@ -6,11 +6,21 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from olympace.policy.confidence import NO_CONFIDENCE, Confidence
 from olympace.policy.records import Decision, Ending, PastProblem, Start, View
 
-# A running attempt's (generated tokens, context tokens, tool calls, tool errors), by its id.
-Progress = tuple[int, int, int, int]
-ProgressOf = Callable[[str], Progress]
+
+class Progress(NamedTuple):
+    """What a running attempt has done so far."""
+
+    tokens: int = 0  # generated
+    context: int = 0  # held: prompt, generated and tool output
+    tool_calls: int = 0
+    tool_errors: int = 0
+    confidence_figures: Confidence = NO_CONFIDENCE
+
+
+ProgressOf = Callable[[str], Progress]  # by id
 
 
 class Posed(NamedTuple):
@@ -31,6 +41,19 @@ class Ended(NamedTuple):
     tool_calls: int
     tool_errors: int
     entropy: float | None
+    confidence_figures: Confidence = NO_CONFIDENCE
+
+    @classmethod
+    def after(
+        cls,
+        progress: Progress,
+        at: float,
+        id: str,
+        ending: Ending,
+        answer: int | None = None,
+        entropy: float | None = None,
+    ) -> "Ended":
+        return cls(at, id, ending, answer, entropy=entropy, **progress._asdict())
 
 
 class Woke(NamedTuple):
@@ -61,11 +84,7 @@ Event = Posed | Ended | Woke | Decided | PolicyFailed | Resumed
 
 
 class Order(NamedTuple):
-    """An attempt to run.
-
-    Its id is its key within the problem: `s3` is the fourth solver, `j0` the first judge, and `s3.f0`,
-    `s3.c0` and `s3.m0` are the first follow-up, continuation and summary of `s3`.
-    """
+    """An attempt to run."""
 
     id: str
     ordinal: int  # the last number of the id
@@ -99,7 +118,7 @@ class Ask(NamedTuple):
 class Wait(NamedTuple):
     """Feed the next `Ended`, or `Woke` at `until`. An attempt that ends exactly then comes first.
 
-    Nothing but a fault is acted on before `endings` attempts have ended, so a simulator may skip ahead.
+    Nothing but a fault is acted on before `endings` attempts have ended.
     """
 
     until: float

@@ -8,20 +8,26 @@ It trusts no policy. It never waits past the hard stop, caps the decisions and a
 answers with the majority when a policy fails, so each problem gets one valid answer in time.
 """
 
+from typing import Any
+
+from olympace.policy.memory import frozen_memory
 from olympace.policy.parts.votes import majority
 from olympace.policy.records import (
     HARD_LIMIT,
     POLICY_FAULT,
-    Attempt,
+    Decision,
     Ending,
     GoOn,
     PastProblem,
     Rules,
-    Start,
     Submit,
     View,
 )
-from olympace.policy.referee.orders import Refused, check_parents, keyed
+from olympace.policy.referee.deadlines import DECISION_S as DECISION_S
+from olympace.policy.referee.deadlines import hard_stop_s as hard_stop_s
+from olympace.policy.referee.open_problem import MAX_ATTEMPTS as MAX_ATTEMPTS
+from olympace.policy.referee.open_problem import OpenProblem
+from olympace.policy.referee.orders import Refused
 from olympace.policy.referee.protocol import (
     Answer,
     Ask,
@@ -35,24 +41,14 @@ from olympace.policy.referee.protocol import (
     PolicyFailed,
     Posed,
     ProgressOf,
+    Resumed,
     Wait,
     Woke,
     WrapUp,
 )
-from olympace.policy.referee.running import RunningAttempts
 
 MAX_DECISIONS = 2000  # a problem
-MAX_ATTEMPTS = 256  # a problem
-MAX_RETRIES = 2  # of an attempt that a fault ended
-DECISION_S = 5.0
 _NUDGE_S = 1e-6  # so that rounding never wakes a policy just short of the time that it asked for
-_FAILED, _CANCELLED = Ending.FAILED, Ending.CANCELLED
-_new = tuple.__new__  # skips NamedTuple's Python-level constructor: this is the simulator's inner loop
-
-
-def hard_stop_s(rules: Rules) -> float:
-    """When the referee stops all work. The rest of the limit is for handing in the remaining answers."""
-    return rules.limit_s - min(60.0, 0.05 * rules.limit_s)
 
 
 class Referee:
@@ -62,61 +58,59 @@ class Referee:
         self._kv_capacity = kv_capacity
         self._context_limit = context_limit
         self._stop_at = hard_stop_s(rules)
-        self._lowest, self._highest = rules.min_answer, rules.max_answer
-        self._problems_left = rules.problems  # never below 1, should more be posed than were announced
-        self._open = False
-        self._opening: tuple[tuple[Start, ...], Launch, dict[str, int], dict[str, Order]] | None = None
+        self._valid_answers = range(rules.min_answer, rules.max_answer + 1)
+        self._memory: Any = None
+        self._is_open = False
         self._begin(0.0)
 
     def _begin(self, at: float) -> None:
-        self._began_at = self._wake_at = at
-        self._finished: tuple[Attempt, ...] = ()
-        self._replaced: tuple[Attempt, ...] = ()  # ended by a fault and started again: not in the view
-        self._running: dict[str, Order] = {}
-        self._wrapping: tuple[str, ...] = ()
-        self._counts: dict[str, int] = {}
-        self._retries: dict[str, int] = {}
-        self._decisions = self._endings_wanted = 0
+        self._problem = OpenProblem(at)
+        self._decisions = 0
+        # The policy is next asked at this time, or when this many more attempts have ended.
+        self._wake_at = at
+        self._endings_wanted = 0
 
     def handle(self, event: Event, progress_of: ProgressOf) -> list[Command]:
-        at = event.at
-        if not self._open:
+        if not self._is_open:
             if type(event) is not Posed:
                 return []
-            self._open = True
-            self._begin(at)
-        elif type(event) is Ended:
-            # A slice is a plain tuple, which unpacks faster than a named one.
-            key, ending, answer, tokens, context, calls, errors, entropy = event[1:]
-            order = self._running.pop(key, None)
-            if order is not None:
-                start, started_s = order.start, order.started_s
-                if answer is not None and not self._lowest <= answer <= self._highest:
-                    answer = None
-                seconds = at - self._began_at - started_s
-                fields = (
-                    key, start.role, answer, tokens, seconds, calls, errors, entropy, ending, context,
-                    started_s, start.parents, start.tag,
-                )  # fmt: skip
-                attempt = _new(Attempt, fields)
-                if ending is _FAILED and answer is None and self._may_retry(key, at):
-                    return self._retry([(order, attempt)], at)
-                self._finished += (attempt,)
-                self._endings_wanted -= 1
-            if self._endings_wanted > 0 and at < self._wake_at and self._running:
-                return [_new(Wait, (self._wake_at, self._endings_wanted))]
-        elif type(event) is Decided:
+            self._is_open = True
+            self._begin(event.at)
+            return self._ask(event.at, progress_of)
+        if type(event) is Ended:
+            return self._on_ended(event, progress_of)
+        if type(event) is Decided:
             try:
-                return self._carry_out(event[1], at, progress_of)
+                return self._carry_out(event.decision, event.at, progress_of)
             except Refused as refusal:
-                return self._step_in(at, POLICY_FAULT, str(refusal), progress_of)
-        elif type(event) is PolicyFailed:
-            return self._step_in(at, POLICY_FAULT, event.fault, progress_of)
-        elif type(event) is Posed:
-            raise RuntimeError("a problem was posed before the last one was answered")
-        elif type(event) is not Woke:
-            return self._resume(at, progress_of)
+                return self._step_in(event.at, POLICY_FAULT, str(refusal), progress_of)
+        if type(event) is Woke:
+            return self._ask(event.at, progress_of)
+        if type(event) is PolicyFailed:
+            return self._step_in(event.at, POLICY_FAULT, event.fault, progress_of)
+        if type(event) is Resumed:
+            return self._on_resumed(event.at, progress_of)
+        raise RuntimeError("a problem was posed before the last one was answered")
+
+    def _on_ended(self, ended: Ended, progress_of: ProgressOf) -> list[Command]:
+        problem, at = self._problem, ended.at
+        if ended.id in problem.running:
+            if ended.answer is not None and ended.answer not in self._valid_answers:
+                ended = ended._replace(answer=None)
+            if retry := problem.end(ended, may_retry=at < self._stop_at):
+                return self._retry((retry,), at)
+            self._endings_wanted -= 1
+        if self._endings_wanted > 0 and at < self._wake_at and problem.running:
+            return [Wait(self._wake_at, self._endings_wanted)]
         return self._ask(at, progress_of)
+
+    def _on_resumed(self, at: float, progress_of: ProgressOf) -> list[Command]:
+        retries = self._problem.lose_running(at, progress_of, may_retry=at < self._stop_at)
+        self._wake_at = at
+        return self._retry(retries, at) if retries else self._ask(at, progress_of)
+
+    def _retry(self, orders: tuple[Order, ...], at: float) -> list[Command]:
+        return [Launch(orders), Wait(max(at, self._wake_at), max(1, self._endings_wanted))]
 
     def _ask(self, at: float, progress_of: ProgressOf) -> list[Command]:
         if at >= self._stop_at:
@@ -124,139 +118,77 @@ class Referee:
         self._decisions += 1
         if self._decisions > MAX_DECISIONS:
             return self._step_in(at, POLICY_FAULT, f"over {MAX_DECISIONS} decisions", progress_of)
-        orders, left_s = self._running, self._stop_at - at
-        view = (
-            left_s,
-            self._problems_left,
-            at - self._began_at,
-            self._finished,
-            RunningAttempts(tuple(orders.values()), self._wrapping, progress_of) if orders else (),
+        problem, time_left_s = self._problem, self._stop_at - at
+        problems_left = max(1, self.rules.problems - len(self.past))  # more may come than were announced
+        view = View(
+            time_left_s,
+            problems_left,
+            at - problem.began_at,
+            problem.finished,
+            problem.running_attempts(progress_of),
             self.past,
             at,
             self.rules,
             self._kv_capacity,
             self._context_limit,
+            self._memory,
         )
-        return [_new(Ask, (_new(View, view), at + (DECISION_S if left_s > DECISION_S else left_s)))]
+        return [Ask(view, at + min(DECISION_S, time_left_s))]
 
-    def _carry_out(self, decision: object, at: float, progress_of: ProgressOf) -> list[Command]:
-        if type(decision) is Submit:
-            answer, reason = decision[:]
-            if answer is not None and not self._lowest <= answer <= self._highest:
-                raise Refused(f"submitted {answer}, which is outside the range of answers")
-            return self._answer(at, answer, reason, None, progress_of)
-        if type(decision) is not GoOn:
+    def _carry_out(self, decision: Decision, at: float, progress_of: ProgressOf) -> list[Command]:
+        if type(decision) is not Submit and type(decision) is not GoOn:
             raise Refused(f"returned {type(decision).__name__}, not Submit or GoOn")
+        if decision.memory is not None and decision.memory is not self._memory:
+            try:
+                self._memory = frozen_memory(decision.memory)
+            except ValueError as error:
+                raise Refused(str(error)) from error
+        if isinstance(decision, Submit):
+            if decision.answer is not None and decision.answer not in self._valid_answers:
+                raise Refused(f"submitted {decision.answer}, which is outside the range of answers")
+            return self._answer(at, decision.answer, decision.reason, None, progress_of)
         if at >= self._stop_at:
             return self._step_in(at, HARD_LIMIT, None, progress_of)
-        starts, cancel, wrap_up, ask_by_s, self._endings_wanted = decision[:]
-        commands = self._interrupt(cancel, wrap_up, at, progress_of) if cancel or wrap_up else []
-        if starts:
-            commands.append(self._launch(starts, at - self._began_at))
-        if cancel and not self._running:
+        return self._go_on(decision, at, progress_of)
+
+    def _go_on(self, decision: GoOn, at: float, progress_of: ProgressOf) -> list[Command]:
+        problem = self._problem
+        commands: list[Command] = []
+        if decision.cancel or decision.wrap_up:
+            if unknown := {*decision.cancel, *decision.wrap_up} - problem.running.keys():
+                raise Refused(f"{min(unknown)!r:.40} is not a running attempt")
+            if cancelled := tuple(dict.fromkeys(decision.cancel)):
+                problem.cut(cancelled, Ending.CANCELLED, at, progress_of)
+                commands.append(Cancel(cancelled))
+            if wrapped_up := problem.wrap_up(decision.wrap_up):
+                commands.append(WrapUp(wrapped_up))
+        if decision.start:
+            commands.append(Launch(problem.start(decision.start, at)))
+        if decision.cancel and not problem.running:
             wake_at = at
-        elif ask_by_s is not None:
-            wake_at = self._began_at + ask_by_s + _NUDGE_S
-        elif self._running:
+        elif decision.ask_by_s is not None:
+            wake_at = problem.began_at + decision.ask_by_s + _NUDGE_S
+        elif problem.running:
             wake_at = self._stop_at
         else:
             raise Refused("went on with nothing running and no time to be asked again")
-        self._wake_at = wake_at = (
-            self._stop_at if wake_at > self._stop_at else wake_at if wake_at > at else at
-        )
-        commands.append(_new(Wait, (wake_at, self._endings_wanted)))
+        self._wake_at = min(max(at, wake_at), self._stop_at)
+        self._endings_wanted = decision.ask_after
+        commands.append(Wait(self._wake_at, self._endings_wanted))
         return commands
-
-    def _interrupt(
-        self, cancel: tuple[str, ...], wrap_up: tuple[str, ...], at: float, progress_of: ProgressOf
-    ) -> list[Command]:
-        if unknown := {*cancel, *wrap_up} - self._running.keys():
-            raise Refused(f"{min(unknown)!r:.40} is not a running attempt")
-        commands: list[Command] = []
-        if cancel:
-            cancel = tuple(dict.fromkeys(cancel))
-            self._finished += self._cut([self._running.pop(k) for k in cancel], _CANCELLED, at, progress_of)
-            commands.append(Cancel(cancel))
-        if fresh := tuple(k for k in self._running if k in wrap_up and k not in self._wrapping):
-            self._wrapping += fresh
-            commands.append(WrapUp(fresh))
-        return commands
-
-    def _launch(self, starts: tuple[Start, ...], elapsed_s: float) -> Launch:
-        opening = elapsed_s == 0 and not self._counts
-        if opening and self._opening is not None and self._opening[0] is starts:
-            # In the simulator most problems open alike, so the first one's orders serve again.
-            _, launch, counts, running = self._opening
-            self._counts, self._running = counts.copy(), running.copy()
-            return launch
-        if sum(self._counts.values()) + len(starts) > MAX_ATTEMPTS:
-            raise Refused(f"over {MAX_ATTEMPTS} attempts")
-        for start in starts:
-            check_parents(start, self._finished)
-        launch = Launch(keyed(starts, self._counts, elapsed_s))
-        for order in launch.orders:
-            self._running[order.id] = order
-        if opening:
-            self._opening = (starts, launch, self._counts.copy(), self._running.copy())
-        return launch
-
-    def _may_retry(self, key: str, at: float) -> bool:
-        return (
-            at < self._stop_at
-            and key not in self._wrapping
-            and self._retries.get(key, 0) < MAX_RETRIES
-            and sum(self._counts.values()) < MAX_ATTEMPTS
-        )
-
-    def _retry(self, broken: list[tuple[Order, Attempt]], at: float) -> list[Command]:
-        """Start afresh what a fault ended, so that no policy needs a rule for faults."""
-        orders = keyed([order.start for order, _ in broken], self._counts, at - self._began_at)
-        for (old, attempt), order in zip(broken, orders, strict=True):
-            self._replaced += (attempt,)
-            self._running[order.id] = order
-            self._retries[order.id] = self._retries.get(old.id, 0) + (attempt.ending is _FAILED)
-        return [Launch(orders), Wait(max(at, self._wake_at), max(1, self._endings_wanted))]
-
-    def _resume(self, at: float, progress_of: ProgressOf) -> list[Command]:
-        broken = []
-        orders = list(self._running.values())
-        for order, attempt in zip(orders, self._cut(orders, Ending.LOST, at, progress_of), strict=True):
-            if self._may_retry(order.id, at):
-                broken.append((order, attempt))
-            else:
-                self._finished += (attempt,)
-        self._running = {}
-        self._wake_at = at
-        return self._retry(broken, at) if broken else self._ask(at, progress_of)
-
-    def _cut(
-        self, orders: list[Order], ending: Ending, at: float, progress_of: ProgressOf
-    ) -> tuple[Attempt, ...]:
-        elapsed_s = at - self._began_at
-        attempts = []
-        for order in orders:
-            key, start, started_s = order.id, order.start, order.started_s
-            tokens, context, calls, errors = progress_of(key)
-            fields = (
-                key, start.role, None, tokens, elapsed_s - started_s, calls, errors, None, ending, context,
-                started_s, start.parents, start.tag,
-            )  # fmt: skip
-            attempts.append(_new(Attempt, fields))
-        return tuple(attempts)
 
     def _step_in(self, at: float, reason: str, fault: str | None, progress_of: ProgressOf) -> list[Command]:
-        return self._answer(at, majority(self._finished), reason, fault, progress_of)
+        return self._answer(at, majority(self._problem.finished), reason, fault, progress_of)
 
     def _answer(
         self, at: float, answer: int | None, reason: str, fault: str | None, progress_of: ProgressOf
     ) -> list[Command]:
-        attempts = self._replaced + self._finished
-        if self._running:
-            attempts += self._cut(list(self._running.values()), _CANCELLED, at, progress_of)
+        problem = self._problem
+        problem.cut(tuple(problem.running), Ending.CANCELLED, at, progress_of)
         if answer is None:
             answer = self.rules.min_answer
-        problem = _new(PastProblem, (answer, reason, self._began_at, at - self._began_at, attempts))
-        self.past += (problem,)
-        self._problems_left -= self._problems_left > 1
-        self._open = False
-        return [_new(Answer, (problem, fault))]
+        attempts = problem.replaced + problem.finished
+        answered = PastProblem(answer, reason, problem.began_at, at - problem.began_at, attempts)
+        self.past += (answered,)
+        self._is_open = False
+        return [Answer(answered, fault)]

@@ -18,14 +18,24 @@ class RunningAttempts(Sequence[Running]):
 
     def _all(self) -> tuple[Running, ...]:
         if self._read is None:
-            progress_of, wrapping = self._progress_of, self._wrapping
-            self._read = tuple(
-                [
-                    Running(key, start.role, *progress_of(key), at, start.parents, start.tag, key in wrapping)
-                    for key, _, start, at in self._orders
-                ]
-            )
+            self._read = tuple([self._so_far(order) for order in self._orders])
         return self._read
+
+    def _so_far(self, order: Order) -> Running:
+        start, progress = order.start, self._progress_of(order.id)
+        return Running(
+            order.id,
+            start.role,
+            progress.tokens,
+            progress.context,
+            progress.tool_calls,
+            progress.tool_errors,
+            order.started_s,
+            start.parents,
+            start.tag,
+            order.id in self._wrapping,
+            progress.confidence_figures,
+        )
 
     def __len__(self) -> int:
         return len(self._orders)

@@ -65,7 +65,7 @@ class Engine:
         for key in keys:
             if gpu.is_decoded(key):
                 continue
-            tokens, context, calls, errors = gpu.progress(key)
+            tokens, context, calls, errors, _ = gpu.progress(key)
             play = self._play_of(key)
             answer = self._world.forced(self._problem, key, play, tokens)
             entropy = play.entropy if self._has_entropy else None

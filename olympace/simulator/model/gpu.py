@@ -17,34 +17,16 @@ from math import floor, inf, sqrt
 from typing import Any
 
 from olympace.policy.records import Ending
+from olympace.policy.referee.open_problem import MAX_ATTEMPTS
 from olympace.policy.referee.protocol import Ended, Progress
-from olympace.policy.referee.referee import MAX_ATTEMPTS
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.speed_law import kv_capacity as kv_capacity
+from olympace.simulator.model.speed_law import seconds_per_held_token
+from olympace.simulator.model.speed_law import step_seconds as step_seconds
 
 # (step mark, admission number, id, ending, answer, tokens, last context, tool calls, tool errors, entropy).
 # A plain tuple, ordered by its mark: this is the simulator's inner loop.
 Job = tuple[Any, ...]
-_new = tuple.__new__
-
-
-def speedup(world: Parameters, attempts: int, eagle3: bool) -> float:
-    if not eagle3:
-        return 1.0
-    return max(
-        min(1.0, world.eagle3_speedup), world.eagle3_speedup + world.eagle3_speedup_slope * (attempts - 1)
-    )
-
-
-def step_seconds(world: Parameters, attempts: int, held_tokens: float, eagle3: bool = False) -> float:
-    """The speed law: the time in which each of `attempts` gains one token."""
-    step_ms = (
-        world.step_ms + world.step_ms_per_attempt * attempts + world.step_ms_per_100k * held_tokens / 1e5
-    )
-    return step_ms / 1000 / speedup(world, attempts, eagle3)
-
-
-def kv_capacity(world: Parameters, eagle3: bool) -> int:
-    return round(world.kv_capacity * (world.eagle3_kv_share if eagle3 else 1))
 
 
 @lru_cache(maxsize=64)
@@ -53,7 +35,7 @@ def _law_by_batch(world: Parameters, eagle3: bool) -> list[tuple[float, float, f
     return [
         (
             step_seconds(world, attempts, 0, eagle3),
-            world.step_ms_per_100k / 1e8 / speedup(world, attempts, eagle3),
+            seconds_per_held_token(world, attempts, eagle3),
             attempts * (1 + world.tool_output_share),
         )
         for attempts in range(MAX_ATTEMPTS + 1)
@@ -125,7 +107,7 @@ class Gpu:
             else:
                 self._in_tools = [each for each in self._in_tools if each[1] is not job]
                 heapify(self._in_tools)
-            self._jobs[key] = (0, 0, key, Ending.CANCELLED, None, *so_far, None)
+            self._jobs[key] = (0, 0, key, Ending.CANCELLED, None, *so_far[:4], None)
         self._readmit()
 
     def cut_short(self, key: str, steps: int, outcome: tuple[Any, ...]) -> None:
@@ -148,10 +130,10 @@ class Gpu:
         mark, _, _, _, _, tokens, context, calls, errors, _ = self._jobs[key]
         left = self._steps_left[key] if key in self._steps_left else mark - self._step
         if left <= 0.0:
-            return tokens, context, calls, errors
+            return Progress(tokens, context, calls, errors)
         done = 1.0 - left / tokens
         context -= left * self._growth
-        return floor(tokens - left), floor(context), floor(calls * done), floor(errors * done)
+        return Progress(floor(tokens - left), floor(context), floor(calls * done), floor(errors * done))
 
     def run(self, until: float, endings: int) -> list[Ended]:
         """Advance to `until`, or to the moment when `endings` attempts, or all, have ended."""
@@ -176,7 +158,7 @@ class Gpu:
                 if not in_tools or in_tools[0][0] > until:
                     break
                 _, _, key, ending, answer, tokens, context, calls, errors, entropy = heappop(in_tools)[1]
-                ended.append(_new(Ended, (now, key, ending, answer, tokens, context, calls, errors, entropy)))
+                ended.append(Ended(now, key, ending, answer, tokens, context, calls, errors, entropy))
                 endings -= 1
                 if endings <= 0 or now >= until or not (decoding or in_tools):
                     break
