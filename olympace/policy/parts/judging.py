@@ -20,8 +20,9 @@ from olympace.policy.records import (
     Submit,
     View,
 )
+from olympace.policy.roles import ROLES
 
-SUMMARY_TOKENS = 4096
+_SUMMARY_TOKENS = ROLES[Role.SUMMARISE].max_tokens
 _BROKEN = (Ending.FAILED, Ending.LOST, Ending.CANCELLED)
 _LEAST_SHARE = 0.1  # of the time allowed for judging: with less than this left, it does not begin
 
@@ -60,10 +61,11 @@ def with_judges(view: View, decide: Decide, vote: Vote, judging: Judging, latest
         return decision
     chosen = _summary_order(view.finished, complete)[: judging.summaries]
     return GoOn(
-        tuple(Start(Role.SUMMARISE, (key,), max_tokens=SUMMARY_TOKENS) for key in chosen),
+        tuple(Start(Role.SUMMARISE, (key,), max_tokens=_SUMMARY_TOKENS) for key in chosen),
         cancel=tuple(attempt.id for attempt in view.running),
         ask_by_s=min(latest_s, view.elapsed_s + judging.seconds),
         ask_after=len(chosen),
+        memory=decision.memory,
     )
 
 

@@ -13,8 +13,9 @@ from olympace.policy.records import (
     Submit,
     View,
 )
+from olympace.policy.roles import ROLES
 
-FOLLOW_UP_TOKENS = 1024
+_FOLLOW_UP_TOKENS = ROLES[Role.FOLLOW_UP].max_tokens
 WRAP_UP_S = 10.0
 NOTED_ATTEMPTS = 4
 _NOTED = "notes"
@@ -23,22 +24,22 @@ _NOTED = "notes"
 def _also_starting(view: View, decision: Decision, starts: tuple[Start, ...]) -> Decision:
     if isinstance(decision, GoOn):
         return decision._replace(start=decision.start + starts)
-    # Asked again at once, the policy sees attempts running and names its own deadline.
-    return GoOn(starts, ask_by_s=view.elapsed_s) if starts and decision.reason == ALL_ENDED else decision
+    if starts and decision.reason == ALL_ENDED:
+        # Asked again at once, the policy sees attempts running and names its own deadline.
+        return GoOn(starts, ask_by_s=view.elapsed_s, memory=decision.memory)
+    return decision
 
 
 def with_follow_ups(view: View, decision: Decision) -> Decision:
     """An attempt that ends with no box is asked once for one."""
     if isinstance(decision, GoOn):
         decision = decision._replace(ask_after=1)
-    boxless = [
-        a for a in view.finished if a.ending is Ending.NO_ANSWER and a.role in (Role.SOLVE, Role.CONTINUE)
-    ]
+    boxless = [a for a in view.finished if a.ending is Ending.NO_ANSWER and ROLES[a.role].votes == "own"]
     if not boxless:
         return decision
     asked = {a.parents[0] for a in view.finished + tuple(view.running) if a.role is Role.FOLLOW_UP}
     starts = (
-        Start(Role.FOLLOW_UP, (a.id,), max_tokens=FOLLOW_UP_TOKENS) for a in boxless if a.id not in asked
+        Start(Role.FOLLOW_UP, (a.id,), max_tokens=_FOLLOW_UP_TOKENS) for a in boxless if a.id not in asked
     )
     return _also_starting(view, decision, tuple(starts))
 
@@ -49,7 +50,9 @@ def with_wrap_up(view: View, decision: Decision) -> Decision:
         ids = tuple(attempt.id for attempt in view.running if not attempt.wrapping_up)
         if ids:
             wait_s = min(WRAP_UP_S, view.time_left_s / (2 * view.problems_left))
-            return GoOn(wrap_up=ids, ask_by_s=view.elapsed_s + wait_s, ask_after=len(ids))
+            return GoOn(
+                wrap_up=ids, ask_by_s=view.elapsed_s + wait_s, ask_after=len(ids), memory=decision.memory
+            )
     return decision
 
 

@@ -1,35 +1,38 @@
 """Votes: from finished attempts, in finishing order, to one answer. With no valid answer they give None."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean, median
 
 from olympace.policy.records import Attempt, Role
+from olympace.policy.roles import ROLES
 
 Vote = Callable[[Sequence[Attempt]], int | None]
-_SOLVE, _CONTINUE, _FOLLOW_UP = Role.SOLVE, Role.CONTINUE, Role.FOLLOW_UP
+_OWN_VOTE = frozenset(role for role, spec in ROLES.items() if spec.votes == "own")
+_PARENTS_VOTE = frozenset(role for role, spec in ROLES.items() if spec.votes == "for_parent")
 
 
 def ballots(attempts: Sequence[Attempt]) -> list[Attempt]:
     """The attempts that vote. A follow-up's answer takes its parent's place, with the parent's signals."""
     voting: list[Attempt] = []
     for attempt in attempts:
-        if attempt.answer is not None:
-            role = attempt.role
-            if role is _SOLVE or role is _CONTINUE:
-                voting.append(attempt)
-            elif role is _FOLLOW_UP:
-                parent = _followed(attempt, attempts)
-                voting = [ballot for ballot in voting if ballot.id != parent.id]
-                if parent.role in (_SOLVE, _CONTINUE):
-                    voting.append(parent._replace(answer=attempt.answer))
+        if attempt.answer is None:
+            continue
+        if attempt.role in _OWN_VOTE:
+            voting.append(attempt)
+        elif attempt.role in _PARENTS_VOTE:
+            parent = _followed(attempt, attempts)
+            voting = [ballot for ballot in voting if ballot.id != parent.id]
+            if parent.role in _OWN_VOTE:
+                voting.append(parent._replace(answer=attempt.answer))
     return voting
 
 
 def _followed(follow_up: Attempt, attempts: Sequence[Attempt]) -> Attempt:
+    """The attempt for which a follow-up votes; itself, as a solver, if its parent is missing."""
     by_id = {attempt.id: attempt for attempt in attempts}
-    while follow_up.role is _FOLLOW_UP:
+    while follow_up.role in _PARENTS_VOTE:
         parent = by_id.pop(follow_up.parents[0], None) if follow_up.parents else None
-        follow_up = parent or follow_up._replace(role=_SOLVE)
+        follow_up = parent or follow_up._replace(role=Role.SOLVE)
     return follow_up
 
 
@@ -39,7 +42,7 @@ def tally(attempts: Sequence[Attempt]) -> dict[int, int]:
     for attempt in attempts:
         answer = attempt.answer
         if answer is not None:
-            if attempt.role is not _SOLVE:
+            if attempt.role not in _OWN_VOTE:
                 return {answer: len(group) for answer, group in by_answer(attempts).items()}
             counts[answer] = counts[answer] + 1 if answer in counts else 1
     return counts
@@ -65,32 +68,41 @@ def by_answer(attempts: Sequence[Attempt]) -> dict[int, list[Attempt]]:
     return groups
 
 
+def filled_with_mean(values: Sequence[float | None]) -> list[float]:
+    """Each None becomes the mean of the rest, or 1 if there are no others."""
+    known = [value for value in values if value is not None]
+    if len(known) == len(values):
+        return known
+    mean = fmean(known) if known else 1.0
+    return [mean if value is None else value for value in values]
+
+
+def weights_by_answer(weighed: Iterable[tuple[Attempt, float]]) -> dict[int, float]:
+    totals: dict[int, float] = {}
+    for attempt, weight in weighed:
+        if attempt.answer is not None:
+            totals[attempt.answer] = totals.get(attempt.answer, 0.0) + weight
+    return totals
+
+
+def heaviest(weights: Mapping[int, float]) -> int | None:
+    """A tie goes to the answer that arrived first."""
+    return max(weights, key=weights.__getitem__, default=None)
+
+
 def majority(attempts: Sequence[Attempt]) -> int | None:
     """The most votes; a tie goes to the answer that arrived first."""
-    counts = tally(attempts)
-    return max(counts, key=counts.__getitem__, default=None)
+    return heaviest(tally(attempts))
 
 
 def entropy(attempts: Sequence[Attempt]) -> int | None:
     """The largest sum of 1 / entropy. An attempt with no entropy weighs as much as the others' mean."""
+    counts = tally(attempts)
+    if len(counts) <= 1:
+        return next(iter(counts), None)
     voting = ballots(attempts)
-    if not voting:
-        return None
-    leader = voting[0].answer
-    for ballot in voting:
-        if ballot.answer != leader:
-            break
-    else:
-        return leader
-    weights: dict[int | None, float] = {}
-    for ballot in voting:
-        measured = ballot.entropy
-        if measured is None:
-            known = [other.entropy for other in voting if other.entropy is not None]
-            measured = fmean(known) if known else 1.0
-        answer = ballot.answer
-        weights[answer] = weights.get(answer, 0.0) + 1 / (measured if measured > 1e-9 else 1e-9)
-    return max(weights, key=weights.__getitem__)
+    weights = [1 / max(each, 1e-9) for each in filled_with_mean([ballot.entropy for ballot in voting])]
+    return heaviest(weights_by_answer(zip(voting, weights, strict=True)))
 
 
 def centric(attempts: Sequence[Attempt]) -> int | None:
@@ -110,20 +122,20 @@ def verified_weight(attempt: Attempt) -> int:
 
 def verified(attempts: Sequence[Attempt]) -> int | None:
     """Votes weighed by tool use; a tie goes to more raw votes, then to more tool calls."""
-    standing = {
+    rank = {
         answer: (sum(map(verified_weight, group)), len(group), sum(each.tool_calls for each in group))
         for answer, group in by_answer(attempts).items()
     }
-    return max(standing, key=standing.__getitem__, default=None)
+    return max(rank, key=rank.__getitem__, default=None)
 
 
 def shortest(attempts: Sequence[Attempt]) -> int | None:
     """The most votes; a tie goes to the lower mean token count."""
-    standing = {
+    rank = {
         answer: (len(group), -fmean(each.tokens for each in group))
         for answer, group in by_answer(attempts).items()
     }
-    return max(standing, key=standing.__getitem__, default=None)
+    return max(rank, key=rank.__getitem__, default=None)
 
 
 VOTES: dict[str, Vote] = {vote.__name__: vote for vote in (majority, entropy, centric, verified, shortest)}

@@ -2,6 +2,7 @@
 
 from olympace.policy.presets.base import NAMED_VOTES, Preset
 from olympace.policy.presets.beyond_voting import Continuation, Judged
+from olympace.policy.presets.deepconf import DeepConf
 from olympace.policy.presets.dynamic import Dynamic
 from olympace.policy.presets.pace import Pace
 from olympace.policy.presets.pace1 import Pace1
@@ -25,6 +26,7 @@ PRESETS: dict[str, Preset] = {
     "pace": Pace(),
     "judged": Judged(),
     "continuation": Continuation(),
+    "deepconf": DeepConf(),
     "pace1": Pace1(),
 }
 COMPARED_BY_DEFAULT = tuple(name for name in PRESETS if name != "pace1")

@@ -6,12 +6,13 @@ from typing import Any, ClassVar
 
 from olympace.policy.parameters import Value, parameter
 from olympace.policy.parts.budgets import floor_and_cap, left_at_start, within_time
+from olympace.policy.parts.confidence_votes import CONFIDENCE_VOTES
 from olympace.policy.parts.judging import Judging, with_judges
 from olympace.policy.parts.modifiers import with_follow_ups, with_wrap_up
 from olympace.policy.parts.votes import VOTES, Vote
 from olympace.policy.records import Attempt, Decide, Decision, View
 
-NAMED_VOTES = VOTES
+NAMED_VOTES = VOTES | CONFIDENCE_VOTES
 
 
 def vote_parameter(default: str, **more: Any) -> str:

@@ -8,8 +8,8 @@ from math import exp, log
 from olympace.policy.parameters import parameter
 from olympace.policy.parts.budgets import left_at_start, spent_on_past_problems, within_time
 from olympace.policy.parts.plans import solvers
-from olympace.policy.parts.votes import VOTES, ballots
-from olympace.policy.presets.base import Preset
+from olympace.policy.parts.votes import ballots
+from olympace.policy.presets.base import NAMED_VOTES, Preset
 from olympace.policy.presets.pace1_belief import Belief, Prior, Weights, believe
 from olympace.policy.records import (
     AGREED,
@@ -37,7 +37,7 @@ class Pace1(Preset):
 
     source = "Olympace"
     vote: str = parameter(
-        "belief", "How the answer is chosen", choices=("belief", *VOTES), takes_function=True
+        "belief", "How the answer is chosen", choices=("belief", *NAMED_VOTES), takes_function=True
     )
     price: float = parameter(0.35, "Points that a fair share of time must buy", 1e-6, 100, search=(0.15, 0.8))
     feedback: float = parameter(2.0, "How hard the price follows spending so far", 0, 10, search=(0.5, 4))

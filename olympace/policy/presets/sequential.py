@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from olympace.policy.attempt_id import root_of
 from olympace.policy.parameters import parameter
 from olympace.policy.parts.plans import refill, sample, solved, solvers
 from olympace.policy.parts.stops import leader_confidence
@@ -55,7 +56,7 @@ class Window(_Sequential):
         more = 0
         if not view.running:
             last = {attempt.id for attempt in ended[-self.attempts :]}
-            window = [attempt for attempt in view.finished if attempt.id.partition(".")[0] in last]
+            window = [attempt for attempt in view.finished if root_of(attempt.id) in last]
             if top_two(window)[0] >= self.attempts:
                 return Submit(vote(window), AGREED)
             more = max(0, min(self.attempts, self.max_attempts - len(ended)))
