@@ -6,6 +6,7 @@ from random import Random
 from statistics import NormalDist
 from typing import NamedTuple
 
+from olympace.policy.records import Role
 from olympace.simulator.model.parameters import Parameters
 
 _normal_cdf = NormalDist().cdf
@@ -57,7 +58,8 @@ def forced_chance(parameters: Parameters, draw: Draw, tokens: float) -> float:
     return parameters.forced_accuracy * float(min(1.0, tokens / draw.tokens) ** parameters.forced_power)
 
 
-def follow_up(parameters: Parameters, facts: ProblemFacts, random: Random, parent: Parent) -> Draw:
+def follow_up(parameters: Parameters, facts: ProblemFacts, random: Random, parents: Sequence[Parent]) -> Draw:
+    (parent,) = parents
     answer = parent.answer
     if answer is None and parent.draw.held is not None:
         cut_short = parent.tokens < parent.draw.tokens
@@ -70,7 +72,10 @@ def follow_up(parameters: Parameters, facts: ProblemFacts, random: Random, paren
     return Draw(answer, round(parameters.follow_up_tokens), 0, 0, parent.draw.entropy, answer)
 
 
-def continuation(parameters: Parameters, facts: ProblemFacts, random: Random, parent: Parent) -> Draw:
+def continuation(
+    parameters: Parameters, facts: ProblemFacts, random: Random, parents: Sequence[Parent]
+) -> Draw:
+    (parent,) = parents
     answer, uniform = parent.draw.held, random.random()
     if answer == facts.truth and uniform < parameters.continuation_spoils:
         answer = guess(facts, random)
@@ -82,8 +87,8 @@ def continuation(parameters: Parameters, facts: ProblemFacts, random: Random, pa
     )
 
 
-def summary(parameters: Parameters, parent: Parent) -> Draw:
-    return Draw(None, round(parameters.summary_tokens), 0, 0, None, parent.answer)
+def summary(parameters: Parameters, facts: ProblemFacts, random: Random, parents: Sequence[Parent]) -> Draw:
+    return Draw(None, round(parameters.summary_tokens), 0, 0, None, parents[0].answer)
 
 
 def judge(parameters: Parameters, facts: ProblemFacts, random: Random, parents: Sequence[Parent]) -> Draw:
@@ -96,6 +101,9 @@ def judge(parameters: Parameters, facts: ProblemFacts, random: Random, parents: 
     return _worked(
         parameters, facts, random, facts.truth if uniform < chance else mistake, parameters.judge_length
     )
+
+
+MODELS = {Role.FOLLOW_UP: follow_up, Role.CONTINUE: continuation, Role.SUMMARISE: summary, Role.JUDGE: judge}
 
 
 def _worked(

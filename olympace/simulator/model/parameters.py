@@ -1,8 +1,9 @@
 """The numbers that make a simulated world, each with its meaning and its bounds.
 
-A problem has a difficulty z, normal with mean `difficulty` and SD 1. An attempt at it is right with
-chance p = sigmoid(accuracy − accuracy_sd · z). A signal is the gap between right and wrong attempts at
-one problem, in SDs within the problem, and is centred on p so that it leaves the problem's mean alone.
+A problem has a difficulty z, normal with mean `difficulty` and SD 1. Its score is
+x = accuracy − accuracy_sd · z, and an attempt at it is right with log-odds x − accuracy_tail · ln(1 + e^−x).
+A signal is the gap between right and wrong attempts at one problem, in SDs within the problem. It is
+centred on the chance of being right, so that it leaves the problem's mean alone.
 The defaults are rough starting values; the shipped profile holds the fitted ones.
 """
 
@@ -22,7 +23,9 @@ class Parameters:
     difficulty: float = parameter(0.0, "Shift of the problem set's difficulty, in SDs", -10, 10)
     accuracy: float = parameter(1.8, "Log-odds that an answer is right at difficulty 0", -20, 20)
     accuracy_sd: float = parameter(2.5, "SD of those log-odds between problems", 0, 20)
-    wrong_agreement: float = parameter(0.28, "Chance that two wrong answers to a problem agree", 0, 1)
+    accuracy_tail: float = added(0.0, "How much faster those log-odds fall once they are low", 0, 20)
+    wrong_agreement: float = parameter(0.28, "Chance that two wrong answers to a typical problem agree", 0, 1)
+    wrong_agreement_sd: float = added(0.0, "SD of that chance's log-odds between problems", 0, 5)
     no_box: float = parameter(0.03, "Chance that an attempt ends by itself with no answer", 0, 1)
     order: float = parameter(0.0, "Order of problems: 1 hardest first, −1 hardest last, 0 random", -1, 1)
 
@@ -31,6 +34,7 @@ class Parameters:
     tokens_sd_between: float = parameter(0.74, "SD of log tokens between problems", 0, 5)
     tokens_sd_within: float = parameter(0.45, "SD of log tokens within a problem", 0, 5)
     tokens_difficulty: float = parameter(0.6, "Correlation of a problem's length with its difficulty", -1, 1)
+    token_cap: float = added(1e9, "Generated tokens at which an attempt ends with no answer", 1, 1e9)
     prompt_tokens: float = parameter(400.0, "Tokens in the first prompt", 0, 1e6)
 
     # Tool use and entropy
@@ -39,7 +43,7 @@ class Parameters:
     calls_sd_within: float = parameter(0.5, "SD of the log call rate within a problem", 0, 5)
     error_rate: float = parameter(0.1, "Share of tool calls that fail", 0, 1)
     tool_output_share: float = parameter(0.1, "Tool output tokens for each generated token", 0, 10)
-    entropy: float = parameter(0.7, "Mean entropy of an attempt", 0, 10)
+    entropy: float = parameter(0.7, "Mean entropy of an attempt; 0 if attempts show none", 0, 10)
     entropy_sd_between: float = parameter(0.1, "SD of entropy between problems", 0, 5)
     entropy_sd_within: float = parameter(0.05, "SD of entropy within a problem", 0, 5)
 
@@ -48,6 +52,15 @@ class Parameters:
     calls_signal: float = parameter(0.6, "Right attempts' lead in log call rate", -5, 5)
     entropy_signal: float = parameter(-0.6, "Right attempts' lead in entropy", -5, 5)
     answer_spread: float = parameter(0.5, "SD of the signal that attempts at one wrong answer share", 0, 5)
+    signal_sd: float = added(0.0, "SD of each signal between problems", 0, 5)
+
+    # Confidence, which is minus the mean of a token's top log-probabilities
+    confidence: float = added(8.0, "Mean confidence of an attempt", 0.01, 1000)
+    confidence_sd_between: float = added(0.8, "SD of that mean between problems", 0, 100)
+    confidence_sd_within: float = added(0.4, "SD of that mean within a problem", 0, 100)
+    confidence_signal: float = added(0.0, "Right attempts' lead in mean confidence", -5, 5)
+    confidence_sd_stages: float = added(0.8, "SD of confidence between the eighths of an attempt", 0, 100)
+    confidence_sd_tokens: float = added(3.0, "SD of confidence between the tokens of one eighth", 0, 1000)
 
     # The GPU: a step takes step_ms + step_ms_per_attempt · n + step_ms_per_100k · held tokens / 100,000
     step_ms: float = parameter(5.16, "Fixed part of a decode step", 0.001, 1e5)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from olympace.errors import InputError, unknown_name
 from olympace.simulator.model.parameters import Parameters
 
-SIGNALS = ("tokens_signal", "calls_signal", "entropy_signal")
+SIGNALS = ("tokens_signal", "calls_signal", "entropy_signal", "confidence_signal")
 
 
 class Scenario(NamedTuple):
@@ -32,7 +32,7 @@ def _no_signal(parameters: Parameters) -> dict[str, float]:
     tokens = parameters.tokens * exp(
         parameters.tokens_sd_between * parameters.tokens_difficulty * parameters.difficulty
     )
-    return dict.fromkeys((*SIGNALS, "tokens_difficulty"), 0.0) | {"tokens": tokens}
+    return dict.fromkeys((*SIGNALS, "signal_sd", "tokens_difficulty"), 0.0) | {"tokens": tokens}
 
 
 SCENARIOS = {
@@ -46,12 +46,16 @@ SCENARIOS = {
     "slow-gpu": Scenario("steps 1.4 times as slow", lambda parameters: at_speed(parameters, 1 / 1.4)),
     "hard-first": Scenario("the hardest problems come first", lambda _: {"order": 1.0}),
     "hard-last": Scenario("the hardest problems come last", lambda _: {"order": -1.0}),
-    "no-signal": Scenario("entropy, length and tool use say nothing about being right", _no_signal),
+    "no-signal": Scenario(
+        "entropy, confidence, length and tool use say nothing about being right", _no_signal
+    ),
     "stubborn": Scenario(
         "wrong answers agree often (they differ half as often)",
         lambda parameters: {"wrong_agreement": (1 + parameters.wrong_agreement) / 2},
     ),
-    "reversed-signal": Scenario("entropy, length and tool use point the other way", _reversed_signal),
+    "reversed-signal": Scenario(
+        "entropy, confidence, length and tool use point the other way", _reversed_signal
+    ),
 }
 
 

@@ -7,7 +7,7 @@ attempts. Solvers are drawn for all problems at once, in blocks, because a NumPy
 from collections.abc import Sequence
 from functools import cached_property
 from hashlib import blake2b
-from math import log, sqrt
+from math import exp, sqrt
 from random import Random
 from struct import unpack
 from typing import NamedTuple
@@ -15,13 +15,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from olympace.policy.records import Rules
+from olympace.policy import attempt_id
+from olympace.policy.confidence import Trace
+from olympace.policy.records import Role, Rules
 from olympace.simulator.model import draws
+from olympace.simulator.model.attempt_model import accuracy_at, draw_problems, draw_solvers, typical_entropy
+from olympace.simulator.model.confidence_model import draw_trace
 from olympace.simulator.model.draws import Draw, Parent, ProblemFacts
 from olympace.simulator.model.parameters import Parameters
 
 BLOCK = 8
-_RIVALS = 16  # wrong answers that attempts can share; beyond them each wrong answer is a new one
 PROBLEMS, ORDER, SOLVERS = range(3)
 Floats = NDArray[np.float64]
 
@@ -48,6 +51,7 @@ class BaseWorld:
         self._rerun = rerun
         self._answers = range(rules.min_answer, rules.max_answer + 1)
         self._blocks: dict[tuple[int, bool], Block] = {}
+        self._traces: dict[tuple[int, str, Draw], Trace | None] = {}
 
     def block(self, index: int, notes: bool = False) -> Block:
         if (index, notes) not in self._blocks:
@@ -56,16 +60,19 @@ class BaseWorld:
 
     def draw(self, problem: int, key: str, parents: Sequence[Parent] = (), notes: bool = False) -> Draw:
         """The attempt with id `key` at the problem in place `problem`, counted from 0."""
-        letter, ordinal = (last := key.rpartition(".")[2])[0], int(last[1:])
-        if letter == "s":
-            place = problem * BLOCK + ordinal % BLOCK
-            return Draw._make([column[place] for column in self.block(ordinal // BLOCK, notes)])
-        if letter == "m":
-            return draws.summary(self.parameters, parents[0])
-        known = self.parameters, self.facts(problem), self._random(problem, key)
-        if letter == "j":
-            return draws.judge(*known, parents)
-        return (draws.follow_up if letter == "f" else draws.continuation)(*known, parents[0])
+        role, parameters = attempt_id.role_of(key), self.parameters
+        if role is Role.SOLVE:
+            index, place = divmod(attempt_id.ordinal_of(key), BLOCK)
+            return Draw._make([column[problem * BLOCK + place] for column in self.block(index, notes)])
+        if role not in draws.MODELS:
+            raise ValueError(f"the simulator has no model of the role {role.value!r}")
+        return draws.MODELS[role](parameters, self.facts(problem), self._random(problem, key), parents)
+
+    def trace(self, problem: int, key: str, draw: Draw) -> Trace | None:
+        """The confidence of the whole attempt. Asking for it changes no other random number."""
+        if (problem, key, draw) not in self._traces:
+            self._traces[problem, key, draw] = self._draw_trace(problem, key, draw)
+        return self._traces[problem, key, draw]
 
     play = draw  # until its callers have moved
 
@@ -93,6 +100,16 @@ class BaseWorld:
     def _draw_block(self, index: int, notes: bool) -> Block:
         raise NotImplementedError
 
+    def _draw_trace(self, problem: int, key: str, draw: Draw) -> Trace | None:
+        """A world of logged attempts replays its solvers' traces."""
+        if attempt_id.role_of(key) is not Role.SOLVE:
+            return None
+        text = self._logged_trace(problem, attempt_id.ordinal_of(key))
+        return Trace.from_text(text) if text else None
+
+    def _logged_trace(self, problem: int, ordinal: int) -> str:
+        return ""
+
     def facts(self, problem: int) -> ProblemFacts:
         raise NotImplementedError
 
@@ -114,91 +131,55 @@ class World(BaseWorld):
         rerun: bool = False,
     ) -> None:
         super().__init__(parameters, rules, seed, run, rerun)
-        count = rules.problems
-        generator = self._generator(PROBLEMS, any_run=same_problems)
-        normal = generator.standard_normal((count, 5))
-        uniform = generator.random((count, 2 * _RIVALS + 1))
-        rival_signals = generator.standard_normal((count, _RIVALS + 1, 3))
+        problems = draw_problems(parameters, rules.problems, self._generator(PROBLEMS, any_run=same_problems))
         if same_problems or parameters.order:
-            shuffle = self._generator(ORDER).standard_normal(count)
-            places = np.argsort(sqrt(1 - parameters.order**2) * shuffle - parameters.order * normal[:, 0])
-            normal, uniform, rival_signals = normal[places], uniform[places], rival_signals[places]
-
-        difficulty = parameters.difficulty + normal[:, 0]
-        self._log_odds = parameters.accuracy - parameters.accuracy_sd * difficulty
-        tied = parameters.tokens_difficulty
-        length = tied * difficulty + sqrt(1 - tied**2) * normal[:, 1]
-        self._means = means = np.empty((count, 3))  # log tokens, log calls a token, entropy
-        means[:, 0] = log(parameters.tokens) + parameters.tokens_sd_between * length
-        means[:, 1] = (
-            log(max(parameters.calls_per_1k, 1e-9) / 1000) + parameters.calls_sd_between * normal[:, 2]
-        )
-        means[:, 2] = parameters.entropy + parameters.entropy_sd_between * normal[:, 3]
-        self._judges_noise = normal[:, 4]
-
-        # Stick-breaking: each rival takes a random share of the wrong attempts that the earlier ones left.
-        agreement = min(parameters.wrong_agreement, 1 - 1e-9)
-        self._left_after = np.cumprod(uniform[:, :_RIVALS] ** (agreement / (1 - agreement)), axis=1)
-        self._rival_values = uniform[:, _RIVALS:]
-        self._rival_signals = parameters.answer_spread * rival_signals
-        self._truth_offsets = (uniform[:, -1:] * len(self._answers)).astype(np.int64)
-        self.truths = (rules.min_answer + self._truth_offsets[:, 0]).tolist()
+            shuffle = self._generator(ORDER).standard_normal(rules.problems)
+            lateness = sqrt(1 - parameters.order**2) * shuffle - parameters.order * problems.difficulty
+            problems = problems.take(np.argsort(lateness))
+        self._problems = problems
+        self._truth_offsets = (problems.truth_value * len(self._answers)).astype(np.int64)
+        self.truths = (rules.min_answer + self._truth_offsets).tolist()
 
     @cached_property
     def accuracies(self) -> Floats:
-        return _sigmoid(self._log_odds)
+        return accuracy_at(self.parameters, self._problems.difficulty)
 
     def _draw_block(self, index: int, notes: bool) -> Block:
-        parameters, count, choices = self.parameters, self.rules.problems, len(self._answers)
-        generator = self._generator(SOLVERS, index)
-        right_uniform, rival_uniform, box_uniform, own_value = generator.random((4, count, BLOCK))
-        noise = generator.standard_normal((count, BLOCK, 3))
-
-        accuracy = (_sigmoid(self._log_odds + parameters.retrieval_effect) if notes else self.accuracies)[
-            :, None
-        ]
-        right = right_uniform < accuracy
-        rival = (rival_uniform < self._left_after.T[:, :, None]).sum(axis=0)
-        rows = np.arange(count)[:, None]
-        value = np.where(rival < _RIVALS, self._rival_values[rows, rival], own_value)
-        away = np.where(right, 0, 1 + (value * (choices - 1)).astype(np.int64))
-        held = (self.rules.min_answer + (self._truth_offsets + away) % choices).ravel().tolist()
-
-        noise += (right - accuracy)[:, :, None] * (
-            parameters.tokens_signal,
-            parameters.calls_signal,
-            parameters.entropy_signal,
+        solvers = draw_solvers(self.parameters, self._problems, BLOCK, self._generator(SOLVERS, index), notes)
+        choices = len(self._answers)
+        away = np.where(solvers.right, 0, 1 + (solvers.wrong_value * (choices - 1)).astype(np.int64))
+        held = self.rules.min_answer + (self._truth_offsets[:, None] + away) % choices
+        return Block(
+            answers=_blanked(held, ~solvers.boxed),
+            tokens=solvers.tokens.ravel().tolist(),
+            tool_calls=solvers.calls.ravel().tolist(),
+            tool_errors=solvers.errors.ravel().tolist(),
+            entropies=solvers.entropy.ravel().tolist() if self.parameters.entropy else [None] * held.size,
+            held=_blanked(held, solvers.capped),
         )
-        noise += self._rival_signals[rows, rival] * ~right[:, :, None]
-        noise *= (parameters.tokens_sd_within, parameters.calls_sd_within, parameters.entropy_sd_within)
-        drawn = (noise + self._means[:, None, :]).reshape(-1, 3)
-        tokens = np.ceil(np.exp(np.minimum(drawn[:, 0], 16.0)))
-        calls = np.rint(tokens * np.exp(np.minimum(drawn[:, 1], 0.0))).astype(np.int64)
-        errors = generator.binomial(calls, parameters.error_rate)
 
-        boxed: list[int | None] = list(held)
-        for place in np.flatnonzero(box_uniform < parameters.no_box).tolist():
-            boxed[place] = None
-        entropy = np.maximum(drawn[:, 2], 0.01).tolist()
-        return Block(boxed, tokens.astype(np.int64).tolist(), calls.tolist(), errors.tolist(), entropy, held)
+    def _draw_trace(self, problem: int, key: str, draw: Draw) -> Trace | None:
+        random = self._random(problem, f"{key} confidence")
+        return draw_trace(self.parameters, self.facts(problem), draw, self.seed, random)
 
     def facts(self, problem: int) -> ProblemFacts:
-        log_tokens, log_call_rate, entropy = self._means[problem].tolist()
+        log_tokens, log_call_rate, _ = self._problems.means[problem].tolist()
         return ProblemFacts(
             self.truths[problem],
             float(self.accuracies[problem]),
-            float(np.exp(log_tokens)),
-            float(np.exp(log_call_rate)),
-            max(entropy, 0.01),
-            float(self._judges_noise[problem]),
+            exp(log_tokens),
+            exp(log_call_rate),
+            typical_entropy(self.parameters, self._problems, problem),
+            float(self._problems.judges_noise[problem]),
             self._answers,
         )
 
     def voting_limit(self) -> int:
-        left = self._left_after
-        strongest = np.maximum(1 - left[:, 0], (left[:, :-1] - left[:, 1:]).max(axis=1))
-        return int((self.accuracies > (1 - self.accuracies) * strongest).sum())
+        return int((self.accuracies > (1 - self.accuracies) * self._problems.strongest_rival()).sum())
 
 
-def _sigmoid(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)  # this form cannot overflow
+def _blanked(answers: NDArray[np.int64], blank: NDArray[np.bool_]) -> list[int | None]:
+    flat: list[int | None] = answers.ravel().tolist()
+    for place in np.flatnonzero(blank).tolist():
+        flat[place] = None
+    return flat
