@@ -22,15 +22,11 @@ class ModelFolder(NamedTuple):
 
     @property
     def longest_context(self) -> int | None:
-        """vLLM refuses to start with a longer one."""
+        """vLLM refuses to start with a longer one. None for a scaled one, which varies with its version."""
         length = self.config.get("max_position_embeddings")
-        if not isinstance(length, int):
-            return None
         rope = self.config.get("rope_scaling") or self.config.get("rope_parameters")
-        if isinstance(rope, dict) and rope.get("rope_type", rope.get("type")) == "yarn":
-            with suppress(KeyError, TypeError, ValueError):
-                return int(rope.get("original_max_position_embeddings", length) * float(rope["factor"]))
-        return length
+        is_scaled = isinstance(rope, dict) and "factor" in rope
+        return length if isinstance(length, int) and not is_scaled else None
 
     def weight_files(self) -> list[Path]:
         # Not subfolders: gpt-oss keeps two more copies of its weights in them.

@@ -86,4 +86,4 @@ def test_the_longest_context_follows_the_config(tmp_path):
     yarn = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32_768}
     configs = [plain, {"text_config": plain}, plain | {"rope_scaling": yarn}]
     found = [read_model_folder(folder_with(tmp_path / str(n), each)) for n, each in enumerate(configs)]
-    assert [model.longest_context for model in found] == [40_960, 40_960, 131_072]
+    assert [model.longest_context for model in found] == [40_960, 40_960, None]

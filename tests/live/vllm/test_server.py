@@ -5,18 +5,21 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import aiohttp
 import psutil
 import pytest
 
 from olympace import InputError
-from olympace.live.server.vllm import VllmServer, flags
-from olympace.live.server.vllm.model import preload
+from olympace.live.model_folder import read_model_folder
+from olympace.live.server.vllm import VllmServer
+from olympace.live.server.vllm.installation import find_vllm
+from olympace.live.server.vllm.preload import preload
 from olympace.live.server.vllm.server import Timeouts
 from olympace.policy.settings import Serving
 from tests.live.processes import is_running, survivors
 
 FAKE = Path(__file__).with_name("fake_vllm.py")
+HARMONY = "load_harmony_encoding = str\nclass HarmonyEncodingName: HARMONY_GPT_OSS = 1"
 QUICK = Timeouts(poll_s=0.02, failed_restarts=2)
 
 
@@ -27,25 +30,27 @@ def model(tmp_path, monkeypatch):
         file = tmp_path / "packages/vllm/entrypoints" / module
         file.parent.mkdir(parents=True)
         shutil.copy(FAKE, file)
+    (tmp_path / "packages/vllm-0.11.2.dist-info").mkdir()
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "packages"))
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # containers often set it, and users seldom do
     (tmp_path / "1").mkdir()
     return tmp_path / "1"
 
 
-def serve(model, lives, work=None, *, serving=None, patience=QUICK):
+def serve(model, plan, work=None, *, serving=None, timeouts=QUICK):
     async def main():
         log = model.parent / "vllm.log"
         async with VllmServer(
-            model, serving or Serving(), log, command=[sys.prefix], patience=patience
+            model, serving or Serving(), log, command=[sys.prefix], timeouts=timeouts
         ) as server:
             await server.ready()
             if work:
                 await work(server)
-            assert httpx.get(f"{server.url}/health", trust_env=False).status_code == 200
+            async with aiohttp.request("GET", f"{server.url}/health") as health:
+                assert health.status == 200
             return server, processes(model)
 
-    (model / "lives").write_text(lives)
+    (model / "plan").write_text(plan)
     return asyncio.run(asyncio.wait_for(main(), 60))
 
 
@@ -62,43 +67,34 @@ def processes(model):
 
 
 def test_it_starts_with_the_published_flags_and_ends_with_its_engine(model):
-    server, family = serve(model, "serve")
+    (model / "config.json").write_text('{"model_type": "gpt_oss"}')
+    (model.parent / "packages/openai_harmony.py").write_text(HARMONY)
+    server, started = serve(model, "serve")
     assert " ".join(starts(model)[0]) == (
-        f"serve {model} --served-model-name 1 --host 127.0.0.1 --port {server.url.rpartition(':')[2]} "
+        f"serve {model} --served-model-name gpt-oss --host 127.0.0.1 "
+        f"--port {server.url.rpartition(':')[2]} "
         "--kv-cache-dtype fp8_e4m3 --max-model-len 65536 --gpu-memory-utilization 0.96 --max-num-seqs 256 "
         "--stream-interval 200 --async-scheduling --enable-prefix-caching"
     )
     assert server.restarts == 0
-    assert not any(map(is_running, family))
+    assert not any(map(is_running, started))
 
 
-def test_every_flag_is_a_setting_and_eagle3_is_one_of_them():
-    serving = Serving(eagle3=True, kv_cache_dtype="auto", prefix_caching=False, vllm_flags=("--seed", "1"))
-    given = flags.serving_flags(serving)
-    assert json.loads(last(given, "--speculative-config")) == {
-        "method": "eagle3",
-        "model": "wenliang1990/gpt-oss-120b-eagle3-aimo3",
-        "num_speculative_tokens": 3,
-    }
-    assert (last(given, "--kv-cache-dtype"), last(given, "--seed")) == ("auto", "1")
-    assert "--no-enable-prefix-caching" in given
-
-
-@pytest.mark.parametrize("fault", ["server killed", "engine killed", "keeper killed", "server frozen"])
+@pytest.mark.parametrize("fault", ["server killed", "engine killed", "supervisor killed", "server frozen"])
 def test_it_is_restarted_at_the_same_address(model, fault):
     async def break_it(server):
         api, engine = processes(model)
-        victim = {"server": api, "engine": engine, "keeper": api.parent()}[fault.split()[0]]
+        victim = {"server": api, "engine": engine, "supervisor": api.parent()}[fault.split()[0]]
         victim.suspend() if "frozen" in fault else victim.kill()
         while not server.restarts:
             await asyncio.sleep(0.02)
         await server.ready()
-        if fault == "keeper killed":
+        if fault == "supervisor killed":
             engine.kill()  # it left the group, which a real engine does not, and nobody was left to adopt it
         assert not survivors([api, engine])
 
-    patience = QUICK._replace(silence_s=1) if "frozen" in fault else QUICK
-    server, _ = serve(model, "serve", break_it, patience=patience)
+    timeouts = QUICK._replace(silence_s=1) if "frozen" in fault else QUICK
+    server, _ = serve(model, "serve", break_it, timeouts=timeouts)
     assert server.restarts == 1
     assert starts(model)[0] == starts(model)[1]
 
@@ -127,19 +123,30 @@ def test_when_nothing_fits_the_cause_and_the_end_of_the_log_are_reported(model):
     assert len(starts(model)) == 3
 
 
-def test_the_module_form_is_tried_when_vllm_serve_crashes(model):
-    serve(model, "crash serve")
-    assert [each[0] for each in starts(model)] == ["serve", "--model"]
+def test_a_context_that_does_not_fit_is_shortened_to_what_vllm_offers(model, caplog):
+    serve(model, "short-model small-cache small-cache serve")
+    tried = [(last(each, "--max-model-len"), last(each, "--max-num-seqs")) for each in starts(model)]
+    assert tried == [("65536", "256"), ("40960", "256"), ("40960", "32"), ("30000", "32")]
+    assert "only 30,000 tokens" in caplog.text
 
 
-def test_when_both_forms_crash_the_first_error_is_shown(model):
-    with pytest.raises(InputError, match=r"(?s)did not start.*cannot start with serve"):
-        serve(model, "crash")
+def test_a_build_that_cannot_run_vllm_serve_is_started_as_a_module(model):
+    (model.parent / "packages/vllm-0.11.2.dist-info").rmdir()
+    serve(model, "serve")
+    assert [each[0] for each in starts(model)] == ["--model"]
+
+
+def test_the_real_cause_leads_the_message_whatever_noise_follows_it(model):
+    with pytest.raises(InputError) as raised:
+        serve(model, "buried")
+    message = str(raised.value)
+    assert message.splitlines()[1] == "RuntimeError: no kernel image"
+    assert (message.count("no kernel image"), "wrapt" in message, len(starts(model))) == (1, False, 1)
 
 
 def test_a_start_that_hangs_is_given_up(model):
     with pytest.raises(InputError, match="/health gives no answer"):
-        serve(model, "hang", patience=QUICK._replace(start_s=0.3))
+        serve(model, "hang", timeouts=QUICK._replace(start_s=0.3))
 
 
 def test_a_missing_vocabulary_is_found_before_vllm_starts(model):
@@ -149,12 +156,10 @@ def test_a_missing_vocabulary_is_found_before_vllm_starts(model):
     with pytest.raises(InputError, match=r"vocab file.*TIKTOKEN_ENCODINGS_BASE"):
         serve(model, "serve")
     assert not (model / "starts").exists()
-    harmony.unlink()
-    assert serve(model, "serve")[0].model_name == "gpt-oss"
 
 
 def test_it_does_not_outlive_a_run_killed_with_9(model):
-    (model / "lives").write_text("serve")
+    (model / "plan").write_text("serve")
     script = """
 import asyncio, sys
 from olympace.live.server.vllm import VllmServer
@@ -172,25 +177,26 @@ asyncio.run(main())
         [sys.executable, "-c", script, model, model / "log"], stdout=subprocess.PIPE
     ) as run:
         run.stdout.readline()
-        family = psutil.Process(run.pid).children(recursive=True)
+        started = psutil.Process(run.pid).children(recursive=True)
         run.kill()
-    assert len(family) == 3
-    assert not survivors(family)
+    assert len(started) == 3
+    assert not survivors(started)
 
 
 def test_only_the_weights_that_vllm_loads_are_preloaded(tmp_path):
     (tmp_path / "original").mkdir()
     for name in ("a.safetensors", "b.safetensors", "original/model.safetensors", "README.md"):
         (tmp_path / name).write_bytes(bytes(1000))
-    assert asyncio.run(preload(tmp_path)) == 2000
+    assert asyncio.run(preload(read_model_folder(tmp_path).weight_files())) == 2000
 
 
 def test_another_environment_may_be_named_by_its_vllm(tmp_path):
+    (programs := tmp_path / "bin").mkdir()
     for name in ("vllm", "python"):
-        (tmp_path / name).touch(0o755)
-    serve_form, module_form = flags.launchers([str(tmp_path / "vllm")])
-    assert serve_form == [str(tmp_path / "vllm"), "serve"]
-    assert module_form == [str(tmp_path / "python"), "-m", "vllm.entrypoints.openai.api_server"]
+        (programs / name).touch(0o755)
+    assert find_vllm([str(programs / "vllm")]) == [str(programs / "vllm"), "serve"]
+    (tmp_path / "pyvenv.cfg").touch()
+    assert find_vllm([str(programs / "vllm")]) == find_vllm([str(tmp_path)]) == [str(programs / "python")]
 
 
 @pytest.mark.parametrize(

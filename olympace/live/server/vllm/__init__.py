@@ -1,4 +1,4 @@
-"""vLLM's process: started with the published flags, watched, restarted and ended."""
+"""vLLM's process: started with the flags that suit the model, watched, restarted and ended."""
 
 from olympace.live.server.vllm.server import VllmServer
 

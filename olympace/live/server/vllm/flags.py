@@ -1,97 +1,133 @@
-"""vLLM's command line: where it is installed, and what the serving settings mean to it."""
+"""vLLM's command line: what the serving settings and the model's family mean to it."""
 
-import importlib.util
 import json
-import re
-import shutil
-import sys
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 from olympace.errors import InputError
-from olympace.policy.settings import Serving
+from olympace.live.families import Family
+from olympace.live.model_folder import ModelFolder
+from olympace.policy.settings import Serving, is_given
 
 SAFEST = 2  # the last step of `serving_flags`'s caution
 
-_SERVE = ("-m", "vllm.entrypoints.cli.main", "serve")  # what the `vllm serve` script runs
-_MODULE = ("-m", "vllm.entrypoints.openai.api_server")  # deprecated, but some builds run nothing else
 _OURS = ("--host", "--port", "--model", "--served-model-name")
 
 
-def launchers(command: Sequence[str] | None) -> list[list[str]]:
-    """The ways to start vLLM, the best first.
-
-    `command` is another environment's folder, its `python` or its `vllm`, or else a whole command to which
-    the model and the flags are added. With none, vLLM is looked for beside Olympace and then on the PATH.
-    """
-    if not command:
-        if importlib.util.find_spec("vllm") is None and shutil.which("vllm") is None:
-            raise InputError(
-                "vLLM is not installed here and is not on the PATH. Install the 'vllm' extra, "
-                "name the environment that has it, or use a running server"
-            )
-        command = [sys.executable if importlib.util.find_spec("vllm") else "vllm"]
-    first, *rest = command
-    named = Path(first).expanduser()
-    program = shutil.which(named / "bin" / "python" if named.is_dir() else named if "/" in first else first)
-    if program is None:
-        raise InputError(f"{first}: is neither a program nor a Python environment, so vLLM cannot be started")
-    program = str(Path(program).absolute())  # not resolved: an environment's python is a link out of it
-    if rest:
-        return [[program, *rest]]
-    if _is_python(program):
-        return [[program, *_SERVE], [program, *_MODULE]]
-    if Path(program).name != "vllm":
-        return [[program]]
-    python = python_of([program])
-    return [[program, "serve"], *([[python, *_MODULE]] if python else [])]
-
-
-def _is_python(program: str) -> bool:
-    return re.fullmatch(r"python[0-9.]*", Path(program).name) is not None
-
-
-def python_of(launcher: Sequence[str]) -> str | None:
-    """The interpreter of the launcher's environment, where that can be told."""
-    program = Path(launcher[0])
-    if program.name == "vllm":
-        return shutil.which(str(program.with_name("python")))
-    return launcher[0] if _is_python(launcher[0]) else None
-
-
-def check_extra_flags(serving: Serving) -> None:
-    for flag in serving.vllm_flags:
-        if flag.partition("=")[0].replace("_", "-") in _OURS:
+def check_serving(serving: Serving, family: Family | None) -> None:
+    for flag in _extra_flag_names(serving):
+        if flag in _OURS:
             raise InputError(f"vllm_flags: {flag} is set by Olympace; to choose it, start vLLM yourself")
+    if serving.eagle3 and family and not family.harmony and not is_given(serving, "draft_model"):
+        raise InputError(
+            f"EAGLE-3's default draft model is for gpt-oss, and this model is of the family {family.name}. "
+            "Add eagle3=false to the policy, or set draft_model to one that was trained for this model"
+        )
 
 
-def command_line(launcher: Sequence[str], model: Path, name: str, port: int) -> list[str]:
-    naming_model = [str(model)] if launcher[-1] == "serve" else ["--model", str(model)]
-    return [*launcher, *naming_model, "--served-model-name", name, "--host", "127.0.0.1", "--port", str(port)]
+def command_line(launcher: Sequence[str], model: ModelFolder, port: int) -> list[str]:
+    naming_model = [str(model.path)] if launcher[-1] == "serve" else ["--model", str(model.path)]
+    address = ["--host", "127.0.0.1", "--port", str(port)]
+    return [*launcher, *naming_model, "--served-model-name", model.served_name, *address]
 
 
-def serving_flags(serving: Serving, caution: int = 0) -> list[str]:
+def speaks_harmony(serving: Serving, model: ModelFolder) -> bool:
+    if serving.backend == "auto":
+        return bool(model.family and model.family.harmony)
+    return serving.backend == "harmony"
+
+
+def for_model(serving: Serving, model: ModelFolder) -> Serving:
+    """`serving`, with what suits this model in place of each default that is meant for gpt-oss."""
+    suited: dict[str, object] = {"context": min(serving.context, model.longest_context or serving.context)}
+    if not (model.family and model.family.harmony):
+        suited["kv_cache_dtype"] = "auto"  # 8 bits are known to be harmless only for gpt-oss
+    if not speaks_harmony(serving, model):
+        suited["stream_interval"] = 1  # vLLM's parsers lose a tool call that comes in one piece
+        if family := model.family:
+            has_parser = not family.tool_parser_plugin or (model.path / family.tool_parser_plugin).is_file()
+            suited["tool_parser"] = family.tool_parser if has_parser else ""
+            suited["reasoning_parser"] = family.reasoning_parser
+    changes = {name: value for name, value in suited.items() if not is_given(serving, name)}
+    return replace(serving, **changes)  # type: ignore[arg-type]
+
+
+def notices(serving: Serving, model: ModelFolder) -> list[str]:
+    """What the user should hear about the flags for `serving`, which is as they gave it."""
+    suited, family, said = for_model(serving, model), model.family, []
+    if suited.context < serving.context:
+        said.append(f"the model's context holds {suited.context:,} tokens, so attempts are limited to that")
+    if _speculates(serving) and (
+        "--async-scheduling" in _extra_flag_names(serving)
+        or (serving.async_scheduling and is_given(serving, "async_scheduling"))
+    ):
+        said.append("async scheduling is off: with speculative decoding it breaks vLLM's log-probabilities")
+    if _uses(suited.tool_parser) and suited.stream_interval > 1:
+        said.append("with a stream_interval above 1, vLLM may drop short tool calls")
+    if family and family.tool_parser_plugin and not suited.tool_parser:
+        said.append(f"the model's folder lacks its tool parser, {family.tool_parser_plugin}")
+    return said
+
+
+def serving_flags(serving: Serving, model: ModelFolder, caution: int = 0) -> list[str]:
     """The flags for `serving`. Each step of `caution` gives up some speed to need less GPU memory.
 
     The first step shrinks the warm-up buffers, which costs nothing at a contest's batch sizes. Only the
     second takes from the KV cache, since little of the GPU is left for that beside the weights.
     """
+    serving = for_model(serving, model)
+    # In vLLM 0.11.2 the two together give too few log-probabilities, and the request fails.
+    async_scheduling = serving.async_scheduling and not _speculates(serving)
     flags = [
         *("--kv-cache-dtype", serving.kv_cache_dtype),
         *("--max-model-len", str(serving.context)),
         *("--gpu-memory-utilization", f"{serving.gpu_memory:g}"),
         *("--max-num-seqs", str(serving.max_sequences)),
         *("--stream-interval", str(serving.stream_interval)),
-        "--async-scheduling" if serving.async_scheduling else "--no-async-scheduling",
+        "--async-scheduling" if async_scheduling else "--no-async-scheduling",
         "--enable-prefix-caching" if serving.prefix_caching else "--no-enable-prefix-caching",
+        *_family_flags(serving, model),
     ]
+    if serving.tensor_parallel > 1:
+        flags += ["--tensor-parallel-size", str(serving.tensor_parallel)]
+    if serving.data_parallel > 1:
+        flags += ["--data-parallel-size", str(serving.data_parallel)]
     if serving.eagle3:
         draft = {"model": serving.draft_model, "num_speculative_tokens": serving.draft_tokens}
         flags += ["--speculative-config", json.dumps({"method": "eagle3", **draft})]
-    flags += serving.vllm_flags
-    # Of a flag given twice, the later one counts.
+    for flag in serving.vllm_flags:  # of a flag given twice, the later one counts
+        if not (_speculates(serving) and _name(flag) == "--async-scheduling"):
+            flags.append(flag)
     if caution >= 1:
         flags += ["--max-num-seqs", str(min(serving.max_sequences, 32)), "--max-num-batched-tokens", "2048"]
     if caution >= 2:
         flags += ["--gpu-memory-utilization", f"{serving.gpu_memory * 0.96:.3g}", "--enforce-eager"]
     return flags
+
+
+def _family_flags(serving: Serving, model: ModelFolder) -> list[str]:
+    family, flags = model.family, []
+    if _uses(serving.tool_parser):
+        flags += ["--enable-auto-tool-choice", "--tool-call-parser", serving.tool_parser]
+        if family and family.tool_parser_plugin and serving.tool_parser == family.tool_parser:
+            flags += ["--tool-parser-plugin", str(model.path / family.tool_parser_plugin)]
+    if _uses(serving.reasoning_parser):
+        flags += ["--reasoning-parser", serving.reasoning_parser]
+    return [*flags, *(family.vllm_flags if family else ())]
+
+
+def _uses(parser: str) -> bool:
+    return parser.lower() not in ("", "none")
+
+
+def _speculates(serving: Serving) -> bool:
+    names = _extra_flag_names(serving)
+    return serving.eagle3 or any(name.startswith(("--speculative-config", "-sc")) for name in names)
+
+
+def _extra_flag_names(serving: Serving) -> list[str]:
+    return [_name(flag) for flag in serving.vllm_flags]
+
+
+def _name(flag: str) -> str:
+    return flag.partition("=")[0].replace("_", "-")

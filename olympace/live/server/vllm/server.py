@@ -3,20 +3,24 @@
 import asyncio
 import logging
 import os
-import re
 import shlex
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import httpx
+import aiohttp
 
 from olympace.errors import InputError
 from olympace.files import PathLike
+from olympace.live.model_folder import read_model_folder
 from olympace.live.processes.supervisor import Supervised
-from olympace.live.server.vllm import flags, model
+from olympace.live.server.vllm import failures, flags
+from olympace.live.server.vllm.installation import checked_launcher, find_vllm
+from olympace.live.server.vllm.preload import preload
 from olympace.policy.settings import Serving
 
 _DEFAULT_ENVIRONMENT = {
@@ -24,12 +28,7 @@ _DEFAULT_ENVIRONMENT = {
     "TOKENIZERS_PARALLELISM": "false",
     "PYTHONUNBUFFERED": "1",  # or its log is out of order, and loses its end when the process is killed
 }
-_OUT_OF_MEMORY = re.compile(
-    r"OutOfMemoryError|CUDA (?:error: )?out of memory|No available memory for the cache blocks"
-    r"|less than desired GPU memory utilization|larger than the available KV cache memory"
-)
 _LOG_READ_BYTES = 200_000
-_LOG_LINES_SHOWN = 20
 
 logger = logging.getLogger(__name__)
 
@@ -51,91 +50,101 @@ class VllmServer:
         log_path: PathLike,
         *,
         command: Sequence[str] | None = None,
-        patience: Timeouts = Timeouts(),  # noqa: B008 (it is frozen)
+        timeouts: Timeouts = Timeouts(),  # noqa: B008 (it is frozen)
     ) -> None:
-        self._model = Path(model_path).expanduser().absolute()
-        if not self._model.is_dir():
+        path = Path(model_path).expanduser().absolute()
+        if not path.is_dir():
             raise InputError(f"{model_path}: is not a folder; name the one that holds the model's weights")
-        flags.check_extra_flags(serving)
-        self._serving, self._log_path, self._patience = serving, Path(log_path), patience
-        self._launchers = flags.launchers(command)
+        self._model = read_model_folder(path, serving.family)
+        flags.check_serving(serving, self._model.family)
+        self._serving, self._log_path, self._timeouts = serving, Path(log_path), timeouts
+        self._vllm = find_vllm(command)
         with socket.socket() as free:
             free.bind(("127.0.0.1", 0))
             self._port: int = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}"
-        self.model_name = model.served_name(self._model)
+        self.model_name = self._model.served_name
         self.restarts = 0
         self._caution = 0
         self._up = False
 
     async def __aenter__(self) -> Self:
-        python = flags.python_of(self._launchers[0])
-        if python and model.is_gpt_oss(self._model):
-            await model.check_vocabulary(python)
+        harmony = bool(self._model.family and self._model.family.harmony)
+        self._launcher = await checked_launcher(self._vllm, harmony=harmony)
+        for notice in flags.notices(self._serving, self._model):
+            logger.warning("%s", notice)
         try:
             self._log = self._log_path.open("ab+", buffering=0)
         except OSError as error:
             raise InputError(f"{self._log_path}: cannot be written: {error.strerror}") from error
-        self._http = httpx.AsyncClient(trust_env=False, timeout=min(5.0, self._patience.silence_s))
+        self._http = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(min(5.0, self._timeouts.silence_s)))
         self._supervisor = asyncio.create_task(self._supervise())
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._supervisor.cancel()
         await asyncio.gather(self._supervisor, return_exceptions=True)
-        await self._http.aclose()
+        await self._http.close()
         self._log.close()
 
     async def ready(self) -> None:
         """Wait until it is healthy. Raises InputError, with the end of its log, if it never will be."""
-        while not (self._up and await self._health() == httpx.codes.OK):
-            await asyncio.wait([self._supervisor], timeout=self._patience.poll_s)
+        while not (self._up and await self._health() == HTTPStatus.OK):
+            await asyncio.wait([self._supervisor], timeout=self._timeouts.poll_s)
             if self._supervisor.done():
                 self._supervisor.result()
 
     async def _health(self) -> int | None:
-        with suppress(httpx.HTTPError):
-            return (await self._http.get(f"{self.url}/health")).status_code
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with self._http.get(f"{self.url}/health") as response:
+                return response.status
         return None
 
     async def _supervise(self) -> None:
-        await model.preload(self._model)
-        failed_starts, first_failure = 0, ""
+        await preload(self._model.weight_files())
+        failed_starts = 0
         while True:
-            was_up, said = await self._run_once()
-            short_of_memory = _OUT_OF_MEMORY.search(said) is not None
+            was_up, log = await self._run_once()
             failed_starts = 0 if was_up else failed_starts + 1
             if was_up:
                 self.restarts += 1
                 logger.warning("vLLM stopped; starting it again. Its log is %s", self._log_path)
-            if short_of_memory and self._caution < flags.SAFEST:
-                self._caution += 1
-                logger.warning("vLLM ran out of GPU memory; trying safer flags, which may be slower")
-            elif not self.restarts and not short_of_memory and len(self._launchers) > 1:
-                del self._launchers[0]
-                first_failure = said  # if the older form fails too, the usual one's error says more
-            elif not self.restarts or failed_starts >= self._patience.failed_restarts:
-                raise self._failure(said if self.restarts or short_of_memory else first_failure or said)
+            if self._ask_for_less(log):
+                continue
+            if not self.restarts or failed_starts >= self._timeouts.failed_restarts:
+                raise self._failure(log)
 
-    def _failure(self, said: str) -> InputError:
-        lines = said.strip().splitlines()
-        # vLLM's last lines are the API server's account of it; the engine's own error is further up.
-        causes = [line for line in lines[:-_LOG_LINES_SHOWN] if re.search(r"\w(?:Error|Exception): ", line)]
-        shown = "\n".join(line[:300] for line in causes[:3] + lines[-_LOG_LINES_SHOWN:])
-        why = (
-            "ran out of GPU memory, even with safer flags" if _OUT_OF_MEMORY.search(said) else "did not start"
-        )
-        return InputError(f"vLLM {why}. From its log, {self._log_path}:\n{shown}")
+    def _ask_for_less(self, log: str) -> bool:
+        """Change the next start's flags, if the log says that vLLM lacked room and there is any to gain."""
+        context, fits = flags.for_model(self._serving, self._model).context, failures.longest_context(log)
+        out_of_memory = failures.ran_out_of_memory(log)
+        # The first step of caution leaves more for the KV cache, so it comes before a shorter context.
+        if fits and fits < context and (self._caution or not out_of_memory):
+            self._serving = replace(self._serving, context=fits)
+            logger.warning("vLLM has room for a context of only %s tokens; trying that", f"{fits:,}")
+        elif out_of_memory and self._caution < flags.SAFEST:
+            self._caution += 1
+            logger.warning("vLLM ran out of GPU memory; trying safer flags, which may be slower")
+        else:
+            return False
+        return True
+
+    def _failure(self, log: str) -> InputError:
+        why, family = "did not start", self._model.family
+        if failures.ran_out_of_memory(log):
+            why = "ran out of GPU memory, even with safer flags"
+        elif family and family.needs_recent_vllm:
+            why += f" (the family {family.name} needs a more recent vLLM than 0.11.2)"
+        return InputError(f"vLLM {why}. From its log, {self._log_path}:\n{failures.excerpt(log)}")
 
     async def _run_once(self) -> tuple[bool, str]:
-        """One life of the server. Returns whether it came up, and the end of what it logged."""
-        launcher = self._launchers[0]
-        command = flags.command_line(launcher, self._model, self.model_name, self._port)
-        command += flags.serving_flags(self._serving, self._caution)
+        """Run the server until it stops. Returns whether it came up, and the end of what it logged."""
+        command = flags.command_line(self._launcher, self._model, self._port)
+        command += flags.serving_flags(self._serving, self._model, self._caution)
         self._note(f"$ {shlex.join(command)}")
         start = self._log_path.stat().st_size if self._log_path.exists() else 0
         # vLLM runs its environment's build tools, as if that environment were active.
-        path = os.pathsep.join([str(Path(launcher[0]).parent), os.environ.get("PATH", os.defpath)])
+        path = os.pathsep.join([str(Path(self._launcher[0]).parent), os.environ.get("PATH", os.defpath)])
         environment = {**_DEFAULT_ENVIRONMENT, **os.environ, "PATH": path}
         process = Supervised("olympace.live.processes.supervisor", command, environment, self._log)
         try:
@@ -149,15 +158,15 @@ class VllmServer:
     async def _watch(self, process: Supervised) -> None:
         """Return when the process has ended, its engine has died, or it has been silent for too long."""
         now = asyncio.get_running_loop().time
-        deadline = now() + self._patience.start_s
+        deadline = now() + self._timeouts.start_s
         while process.exit_code is None:
             status = await self._health()
-            if status == httpx.codes.OK:
-                self._up, deadline = True, now() + self._patience.silence_s
-            elif now() > deadline or (self._up and status == httpx.codes.SERVICE_UNAVAILABLE):
+            if status == HTTPStatus.OK:
+                self._up, deadline = True, now() + self._timeouts.silence_s
+            elif now() > deadline or (self._up and status == HTTPStatus.SERVICE_UNAVAILABLE):
                 self._note(f"Olympace: ending vLLM, whose /health gives {status or 'no answer'}")
                 return
-            await asyncio.sleep(self._patience.poll_s * (8 if self._up else 1))
+            await asyncio.sleep(self._timeouts.poll_s * (8 if self._up else 1))
         process.kill_group()
         self._note(f"Olympace: vLLM ended with exit status {process.exit_code}")
 
