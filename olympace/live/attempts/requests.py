@@ -1,52 +1,82 @@
 """One attempt's requests: sending them, and what to do when one fails."""
 
-from collections.abc import Callable
 from typing import Any
 
 from olympace.live.attempts.context import AttemptContext, NoteFault
 from olympace.live.backends.dialogue import Dialogue
-from olympace.live.server.client import REFUSED, STALLED, UNREACHABLE, ServerFault
+from olympace.live.server.events import Take
+from olympace.live.server.faults import REFUSED, STALLED, ServerFault
 
-PAUSES_S = (0.0, 1.0, 3.0, 8.0, 20.0)  # before each retry in a row on a server that says it is well
+PAUSES_S = (0.0, 1.0, 3.0, 8.0, 20.0)  # before each retry in a row of a request that fails on a well server
+LONGEST_TURNED_AWAY_S = 600.0  # how long a well server may say "not now" to one request
 HEADWAY_TOKENS = 24  # a request that kept more than this was not in vain, so the retries start again
 
 
 class Requests:
     """A turn is `begin_turn`, then `send`, with `recover` and another `send` after each fault."""
 
-    def __init__(self, context: AttemptContext, dialogue: Dialogue, note: NoteFault) -> None:
-        self._context, self._dialogue, self._note = context, dialogue, note
-        self._tokens_before = dialogue.context
+    def __init__(self, context: AttemptContext, dialogue: Dialogue, note: NoteFault, key: str = "") -> None:
+        self._context, self._dialogue, self._note, self._key = context, dialogue, note, key
+        self._sent, self._tokens_before = 0, dialogue.context
         self.begin_turn()
 
     def begin_turn(self) -> None:
-        self._silence_s, self._failures = self._context.settings.serving.stall_timeout, 0
+        self._silence_s = self._context.settings.serving.stall_timeout
+        self._start_afresh()
 
-    async def send(self, body: dict[str, Any], take: Callable[[dict[str, Any]], bool]) -> None:
+    async def send(self, body: dict[str, Any], take: Take) -> None:
         """Give each event of the reply to `take`, until it returns True. Raises ServerFault."""
-        context, dialogue = self._context, self._dialogue
-        self._tokens_before = dialogue.context
+        context, client, dialogue = self._context, self._context.client, self._dialogue
+        begun = False
+
+        def take_and_count(event: dict[str, Any]) -> bool:
+            nonlocal begun
+            over = take(event)
+            if not begun and dialogue.generated > generated:
+                begun = True
+                client.traffic.join(dialogue)
+            return over
+
+        await client.gate.opened()
+        self._sent, self._tokens_before, generated = self._sent + 1, dialogue.context, dialogue.generated
+        request_id = f"{self._key}-{self._sent}" if self._key else ""
         context.streaming.add(dialogue)
         try:
-            await context.client.stream(dialogue.path, body, take, self._silence_s, context.is_crowded)
+            await client.stream(
+                dialogue.path, body, take_and_count, self._silence_s, context.is_crowded, request_id
+            )
         finally:
             context.streaming.discard(dialogue)
+            client.traffic.leave(dialogue)
 
     async def recover(self, fault: ServerFault) -> None:
         """Return when the request may be sent again. Raises `fault` if it must cost the attempt."""
-        clock, client = self._context.clock, self._context.client
-        if fault.kind == REFUSED:
-            raise fault
-        self._note(fault.kind, fault.detail)
-        if fault.kind == STALLED:  # or only queued, so this is never a reason to give up
+        gate = self._context.client.gate
+        if fault.kind != REFUSED:
+            self._note_once(fault)
+        if self._dialogue.context > self._tokens_before + HEADWAY_TOKENS:
+            self._start_afresh()
+        if await gate.wait_out(fault):
+            self._note_once(fault)
+            self._failures, self._turned_away = 0, []
+        elif fault.kind == STALLED:  # or only queued, so this is never a reason to give up
             self._silence_s *= 2
-        elif fault.kind == UNREACHABLE or not await client.healthy():
-            await clock.sleep(PAUSES_S[1])
-            await client.until_healthy()
+        elif fault.is_passing and sum(self._turned_away) < LONGEST_TURNED_AWAY_S:
+            gate.mark(fault)
+            self._turned_away.append(min(PAUSES_S[-2], 2.0 ** min(len(self._turned_away), 8)))
+            await self._context.clock.sleep(self._turned_away[-1])
+        elif fault.kind == REFUSED or fault.is_passing or self._failures == len(PAUSES_S):
+            raise fault
         else:
-            if self._dialogue.context > self._tokens_before + HEADWAY_TOKENS:
-                self._failures = 0
-            if self._failures == len(PAUSES_S):
-                raise fault
-            await clock.sleep(PAUSES_S[self._failures])
+            await self._context.clock.sleep(PAUSES_S[self._failures])
             self._failures += 1
+
+    def _start_afresh(self) -> None:
+        self._failures, self._noted = 0, ""
+        self._turned_away: list[float] = []  # the pauses so far
+
+    def _note_once(self, fault: ServerFault) -> None:
+        """A long wait would otherwise fill the journal with one fault."""
+        if str(fault) != self._noted:
+            self._noted = str(fault)
+            self._note(fault.kind, fault.detail)

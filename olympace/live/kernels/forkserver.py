@@ -43,7 +43,7 @@ def _be_kernel(lifeline: socket.socket, folder: Path, output_limit: int, memory_
     from olympace.live.kernels import kernel_app
 
     os.setpgid(0, 0)
-    supervisor.die_with_keeper()
+    supervisor.die_with_supervisor()
     file = folder / "connection.json"
     write_connection_file(str(file), ip=str(folder / "s"), transport="ipc", key=os.urandom(16).hex().encode())
     # ipykernel copies whatever is written to these two, and the nursery's log must not grow with it.
@@ -63,8 +63,8 @@ def _be_kernel(lifeline: socket.socket, folder: Path, output_limit: int, memory_
 
 
 def _be_warden(owner: supervisor.Owner, lifeline: socket.socket, root: Path, *allowances: int) -> None:
-    owner.lifeline.close()
-    supervisor.become_keeper()
+    owner.control.close()
+    supervisor.become_supervisor()
     folder = Path(tempfile.mkdtemp(prefix="", dir=root))
     try:
         kernel = _fork(partial(_be_kernel, lifeline, folder, *allowances))
@@ -92,7 +92,7 @@ def _serve(owner: supervisor.Owner, root: Path, allowances: list[int]) -> None:
     while owner.is_alive():
         supervisor.reap()
         if owner.has_spoken():
-            _, descriptors, _, _ = socket.recv_fds(owner.lifeline, 1, 1)
+            _, descriptors, _, _ = socket.recv_fds(owner.control, 1, 1)
             if not descriptors:
                 return
             with socket.socket(fileno=descriptors[0]) as lifeline:
@@ -101,7 +101,7 @@ def _serve(owner: supervisor.Owner, root: Path, allowances: list[int]) -> None:
 
 def main(root: Path, allowances: list[int]) -> None:
     owner = supervisor.Owner()
-    supervisor.become_keeper()
+    supervisor.become_supervisor()
     limits.leave_network()
     root.mkdir(mode=0o700)
     try:

@@ -93,13 +93,13 @@ class _ForkServer(Supervised):
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `end`)
         arguments = [str(self._folder), str(tools.tool_output), str(tools.tool_memory_mb)]
         super().__init__("olympace.live.kernels.forkserver", arguments, kernel_environment(), self._log)
-        self.lifeline.setblocking(False)
+        self.control.setblocking(False)
 
     def request_kernel(self) -> socket.socket:
         ours, theirs = socket.socketpair()
         with theirs:
             try:
-                socket.send_fds(self.lifeline, [b"+"], [theirs.fileno()])
+                socket.send_fds(self.control, [b"+"], [theirs.fileno()])
             except OSError:
                 ours.close()
                 raise

@@ -1,10 +1,10 @@
 """Makes sure that a child and everything it started end with their owner, even an owner killed with -9.
 
-The owner holds one end of a socket, the lifeline, and a keeper process holds the other. The system closes
-the owner's end however the owner dies. The keeper has a session of its own, so a signal to the owner's
+The owner holds one end of a control socket, and a supervisor process holds the other. The system closes
+the owner's end however the owner dies. The supervisor has a session of its own, so a signal to the owner's
 group misses it, and on Linux it adopts orphans, so a child cannot slip away by starting a new session.
 
-`python -m olympace.live.processes.supervisor COMMAND…` runs one command, with the lifeline as its input.
+`python -m olympace.live.processes.supervisor COMMAND…` runs one command, with that socket as its input.
 """
 
 import asyncio
@@ -28,12 +28,17 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 class Supervised:
-    """The owner's handle on a keeper, which runs `python -m module arguments…`."""
+    """The owner's handle on a supervisor, which runs `python -m module arguments…`."""
 
     def __init__(
-        self, module: str, arguments: Sequence[str], environment: Mapping[str, str], output: IO[bytes]
+        self,
+        module: str,
+        arguments: Sequence[str],
+        environment: Mapping[str, str],
+        output: IO[bytes],
+        pass_fds: Sequence[int] = (),
     ) -> None:
-        self.lifeline, theirs = socket.socketpair()
+        self.control, theirs = socket.socketpair()
         # Olympace may be importable only through sys.path, as it is in a Kaggle notebook.
         search_path = os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path)
         own = {"PYTHONPATH": search_path, "OWNER_PYTHONPATH": environment.get("PYTHONPATH", "")}
@@ -45,6 +50,7 @@ class Supervised:
                 stderr=output,
                 env={**environment, **own, "OWNER_PID": str(os.getpid())},
                 start_new_session=True,
+                pass_fds=pass_fds,
             )
 
     @property
@@ -52,33 +58,35 @@ class Supervised:
         return self._process.poll()
 
     async def end(self) -> None:
-        # A shutdown, unlike a close, also reaches the keeper when a fork of the owner holds a copy.
+        # A shutdown, unlike a close, reaches the supervisor even if a fork of the owner holds a copy.
         with suppress(OSError):
-            self.lifeline.shutdown(socket.SHUT_RDWR)
-        self.lifeline.close()
+            self.control.shutdown(socket.SHUT_RDWR)
+        self.control.close()
         try:
-            await asyncio.to_thread(self._process.wait, 10 * _GRACE_S)
-        except subprocess.TimeoutExpired:
+            async with asyncio.timeout(10 * _GRACE_S):
+                while self.exit_code is None:  # not on a thread: none can start once Python is exiting
+                    await asyncio.sleep(0.005)
+        except TimeoutError:
             self.kill_group()
 
     def kill_group(self) -> None:
-        """For what is left when the keeper itself was killed. Call it at once, while the id is still ours."""
+        """For what is left if the supervisor was killed. Call it at once, while the id is still ours."""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
 
 
 class Owner:
-    """The keeper's view of its owner."""
+    """The supervisor's view of its owner."""
 
     def __init__(self) -> None:
-        self.lifeline = socket.socket(fileno=os.dup(0))
+        self.control = socket.socket(fileno=os.dup(0))
         self._pid = int(os.environ.pop("OWNER_PID"))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.environ["PYTHONPATH"] = os.environ.pop("OWNER_PYTHONPATH")
 
     def has_spoken(self) -> bool:
-        """Wait a moment for the lifeline to become readable, which it also does when it closes."""
-        return bool(select.select([self.lifeline], [], [], POLL_S)[0])
+        """Wait a moment for the socket to become readable, which it also does when it closes."""
+        return bool(select.select([self.control], [], [], POLL_S)[0])
 
     def is_alive(self) -> bool:
         return os.getppid() == self._pid
@@ -89,14 +97,14 @@ def _prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
-def become_keeper() -> None:
+def become_supervisor() -> None:
     """Adopt orphans, and let a polite signal run the caller's `finally` blocks."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
 
 
-def die_with_keeper() -> None:
-    """For the kept child: the last resort, if the keeper is killed too."""
+def die_with_supervisor() -> None:
+    """For the supervised child: the last resort, if the supervisor is killed too."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
@@ -122,10 +130,10 @@ def end_descendants() -> None:
         psutil.wait_procs(descendants, timeout=POLL_S)
 
 
-def _keep(command: Sequence[str]) -> int:
+def _supervise(command: Sequence[str]) -> int:
     owner = Owner()
-    become_keeper()
-    child = subprocess.Popen(command, preexec_fn=die_with_keeper)
+    become_supervisor()
+    child = subprocess.Popen(command, preexec_fn=die_with_supervisor)
     try:
         while child.poll() is None and owner.is_alive() and not owner.has_spoken():
             pass
@@ -139,4 +147,4 @@ def _keep(command: Sequence[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_keep(sys.argv[1:]))
+    sys.exit(_supervise(sys.argv[1:]))

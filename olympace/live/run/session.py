@@ -178,6 +178,7 @@ class Run:
                 self.now(), context.kv_capacity, context.context_limit, context.model, context.backend.name
             )
         )
+        client.starting = False
         for kind, detail in notices:
             self.note(kind, detail)
             logger.warning("Warning: %s", printable(detail))

@@ -1,38 +1,38 @@
 """HTTP to an OpenAI-compatible server: streams that can be cut from outside, and faults with names."""
 
-import json
+import math
 import os
-from collections.abc import Callable
-from typing import Any
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import aiohttp
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from olympace.errors import InputError
-from olympace.files import MEGABYTE
 from olympace.live.run.clock import Clock
+from olympace.live.server.events import Take, error_text, read_events
+from olympace.live.server.faults import DROPPED as DROPPED
+from olympace.live.server.faults import EMPTY as EMPTY
+from olympace.live.server.faults import REFUSED as REFUSED
+from olympace.live.server.faults import SERVER_ERROR as SERVER_ERROR
+from olympace.live.server.faults import STALLED, UNREACHABLE, kind_of_status
+from olympace.live.server.faults import STREAM_ERROR as STREAM_ERROR
+from olympace.live.server.faults import ServerFault as ServerFault
+from olympace.live.server.gate import Gate
+from olympace.live.server.traffic import Traffic
 
 KEY_VARIABLES = ("OLYMPACE_API_KEY", "OPENAI_API_KEY")
-MAX_EVENT_BYTES = 64 * MEGABYTE
 REPLY_S = 15.0
-HEALTH_POLL_S = 2.0
+CHECK_SILENCE_S = 30.0
+CHECK_TOKENS = 64  # the most that the request known to be good may ask for
+START_PAUSE_S = 1.0
+UNPROVEN_S = 30.0  # how long a server that lists its models may fail before it has ever written a token
 
-DROPPED = "dropped stream"
-STALLED = "stalled stream"
-UNREACHABLE = "server unreachable"
-SERVER_ERROR = "server error"
-STREAM_ERROR = "error in stream"
-REFUSED = "request refused"
-EMPTY = "empty completion"
-
-_JSON = {"Content-Type": "application/json"}
-
-
-class ServerFault(Exception):
-    def __init__(self, kind: str, detail: str = "") -> None:
-        super().__init__(f"{kind}: {detail}" if detail else kind)
-        self.kind, self.detail = kind, detail
+T = TypeVar("T")
 
 
 def base_url(url: str) -> str:
@@ -53,6 +53,10 @@ def base_url(url: str) -> str:
 class Client:
     def __init__(self, url: Callable[[], str], clock: Clock) -> None:
         self.url, self._clock = url, clock
+        self.gate, self.traffic = Gate(clock, self._check), Traffic(clock)
+        self.starting = True  # meanwhile, each short request that works becomes the one known to be good
+        self._known_good: tuple[str, dict[str, Any]] | None = None
+        self._heard_at = -math.inf
         self._key = next((key for name in KEY_VARIABLES if (key := os.environ.get(name, "").strip())), "")
         self._session = aiohttp.ClientSession(
             # One connection a request: none can go stale during a tool call, and closing one aborts it.
@@ -62,55 +66,100 @@ class Client:
         )
 
     async def close(self) -> None:
+        await self.gate.close()
         await self._session.close()
 
     async def fetch(self, path: str, body: dict[str, Any] | None = None) -> tuple[int, str]:
-        request = self._session.request("POST" if body else "GET", self.url() + path, json=body)
-        try:
-            async with self._clock.timeout(REPLY_S), request as reply:
-                return reply.status, await reply.text(errors="replace")
-        except TimeoutError as error:
-            raise ServerFault(UNREACHABLE, f"no reply in {REPLY_S:g} s") from error
-        except (aiohttp.ClientError, OSError) as error:
-            raise ServerFault(UNREACHABLE, self.quote(error)) from error
+        """A page's status and text. Raises ServerFault if there is no reply."""
+        reply, text = await self._exchange(path, body)
+        return reply.status, text
 
-    async def healthy(self) -> bool:
-        """A server with no /health is well if it replies at all."""
-        try:
-            return (await self.fetch("/health"))[0] < 500
-        except ServerFault:
-            return False
+    async def page(self, path: str, body: dict[str, Any] | None = None) -> str:
+        """A page's text. Raises ServerFault unless its status is 200."""
+        reply, text = await self._exchange(path, body)
+        if reply.status != 200:
+            raise self._fault_of(reply, text)
+        return text
 
-    async def until_healthy(self) -> None:
-        while not await self.healthy():
-            await self._clock.sleep(HEALTH_POLL_S)
+    async def fetch_optional(self, path: str, body: dict[str, Any] | None = None) -> str | None:
+        """A page that not every server has. None only if the server is well and still does not give it."""
+        with suppress(ServerFault):
+            return await self.patiently(lambda: self.page(path, body), optional=True)
+        return None
+
+    async def patiently(self, request: Callable[[], Awaitable[T]], *, optional: bool = False) -> T:
+        """For start-up: wait out the server's trouble, and raise only a fault that is the request's own.
+
+        That is one which comes twice in a row, each time on a server that is then found well.
+        """
+        began, strikes = self._clock.now(), 0
+        while True:
+            await self.gate.opened()
+            try:
+                return await request()
+            except ServerFault as fault:
+                unproven = self._known_good is None and not optional and fault.kind == SERVER_ERROR
+                if await self.gate.wait_out(fault):
+                    began, strikes = self._clock.now(), 0
+                    continue
+                # A proxy may give 502 for ever for a page that it does not pass on.
+                doubtful = (unproven or fault.is_busy) and self._clock.now() - began < UNPROVEN_S
+                if doubtful or (fault.is_busy and not optional):
+                    self.gate.mark(fault)
+                    await self._clock.sleep(START_PAUSE_S)
+                elif (strikes := strikes + 1) == 2:
+                    raise
 
     async def stream(
         self,
         path: str,
         body: dict[str, Any],
-        take: Callable[[dict[str, Any]], bool],
+        take: Take,
         silence_s: float,
         queued: Callable[[], bool] = bool,
+        request_id: str = "",
     ) -> None:
         """Give each event to `take`, until it returns True or the stream ends.
 
         Silence is a fault, unless the request is likely to be `queued`.
         """
+        if not self.starting:
+            await self._stream(path, body, take, silence_s, queued, request_id)
+            return
+        written = _Written()
+        await self._stream(path, body, lambda e: written.take(e) or take(e), silence_s, queued, request_id)
+        short = body.get("max_tokens", body.get("max_completion_tokens", math.inf)) <= CHECK_TOKENS
+        if short and written.something and written.finished and "tool_choice" not in body:
+            self._known_good = path, body
+
+    async def _stream(
+        self,
+        path: str,
+        body: dict[str, Any],
+        take: Take,
+        silence_s: float,
+        queued: Callable[[], bool],
+        request_id: str,
+    ) -> None:
+        headers = {"Content-Type": "application/json"} | ({"X-Request-Id": request_id} if request_id else {})
+
+        def heard() -> None:
+            self._heard_at = self._clock.now()
+            renew()
+
         try:
-            async with self._clock.timeout(silence_s, queued) as heard:
+            async with self._clock.timeout(silence_s, queued) as renew:
                 with self._clock.held():
-                    reply = await self._session.post(self.url() + path, data=to_json(body), headers=_JSON)
+                    reply = await self._session.post(self.url() + path, data=to_json(body), headers=headers)
                 try:
                     if reply.status != 200:
-                        passing = reply.status >= 500 or reply.status in (408, 429)
-                        text = _error_text(await reply.text(errors="replace"))
-                        raise ServerFault(
-                            SERVER_ERROR if passing else REFUSED, f"HTTP {reply.status}: {self.quote(text)}"
-                        )
-                    await self._read(reply, take, heard)
+                        raise self._fault_of(reply, await reply.text(errors="replace"))
+                    await read_events(reply.content, take, heard)
                 finally:
                     reply.close()
+        except ServerFault as fault:
+            fault.detail = self.quote(fault.detail)
+            raise
         except TimeoutError as error:
             raise ServerFault(STALLED, f"nothing for {silence_s:g} s") from error
         except aiohttp.ClientConnectorError as error:
@@ -118,45 +167,69 @@ class Client:
         except (aiohttp.ClientError, OSError) as error:
             raise ServerFault(DROPPED, self.quote(error)) from error
 
-    async def _read(
-        self, reply: aiohttp.ClientResponse, take: Callable[[dict[str, Any]], bool], heard: Callable[[], None]
-    ) -> None:
-        # Not aiohttp's line reader: the first event echoes the whole prompt, far past its limit.
-        rest = b""
-        while received := await reply.content.readany():
-            *lines, rest = (rest + received).split(b"\n")
-            if len(rest) > MAX_EVENT_BYTES:
-                raise ServerFault(STREAM_ERROR, "an event that never ends")
-            for line in lines:
-                if not line.startswith(b"data:"):
-                    continue
-                if (data := line[5:].strip()) == b"[DONE]":
-                    return
-                heard()
-                try:
-                    event = from_json(_without_echo(data))
-                    if "choices" not in event and "usage" not in event:
-                        raise ServerFault(STREAM_ERROR, self.quote(_error_text(data.decode())))
-                    if take(event):
-                        return
-                except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-                    raise ServerFault(STREAM_ERROR, f"a malformed event: {self.quote(error)}") from error
+    async def _exchange(self, path: str, body: dict[str, Any] | None) -> tuple[aiohttp.ClientResponse, str]:
+        request = self._session.request("POST" if body else "GET", self.url() + path, json=body)
+        try:
+            async with self._clock.timeout(REPLY_S), request as reply:
+                return reply, await reply.text(errors="replace")
+        except TimeoutError as error:
+            raise ServerFault(UNREACHABLE, f"no reply in {REPLY_S:g} s") from error
+        except (aiohttp.ClientError, OSError) as error:
+            raise ServerFault(UNREACHABLE, self.quote(error)) from error
+
+    async def _check(self) -> None:
+        """Raises ServerFault unless the request that is known to be good still works."""
+        if self._known_good is None:
+            await self.page("/v1/models")
+            return
+
+        def queued() -> bool:
+            return self._clock.now() - self._heard_at < CHECK_SILENCE_S / 2
+
+        written = _Written()
+        await self._stream(*self._known_good, written.take, CHECK_SILENCE_S, queued, "")
+        if not written.finished:
+            raise ServerFault(DROPPED, "a short request came to no end")
+        if not written.something:
+            raise ServerFault(EMPTY, "a short request gave no text")
+
+    def _fault_of(self, reply: aiohttp.ClientResponse, text: str) -> ServerFault:
+        kind, detail = kind_of_status(reply.status), f"HTTP {reply.status}: {self.quote(error_text(text))}"
+        asked_s = _retry_after_s(reply.headers.get("Retry-After", "")) if kind == SERVER_ERROR else None
+        return ServerFault(kind, detail, reply.status, asked_s)
 
     def quote(self, said: object) -> str:
-        """What a server said, short and without the key, which some servers echo."""
-        text = str(said) or type(said).__name__
-        return (text.replace(self._key, "[key]") if self._key else text)[:400]
+        """What a server said, short, on one line and without the key, which some servers echo."""
+        text = type(said).__name__ if isinstance(said, Exception) and not str(said) else str(said)
+        return " ".join((text.replace(self._key, "[key]") if self._key else text)[:600].split())
 
 
-def _without_echo(data: bytes) -> bytes:
-    """vLLM's first event repeats the whole prompt, which would be most of a turn's parsing."""
-    before, echo, after = data.partition(b'"prompt_token_ids":[')
-    return before + echo + after[after.find(b"]") :] if echo else data
+class _Written:
+    """Whether a reply held any output and came to an end, on either endpoint."""
+
+    something = finished = False
+
+    def take(self, event: dict[str, Any]) -> bool:
+        with suppress(TypeError, AttributeError):  # an event of another shape shows neither
+            for choice in event.get("choices") or ():
+                reason, delta = choice.get("finish_reason"), choice.get("delta") or {}
+                parts = [
+                    choice.get("text"),
+                    choice.get("token_ids"),
+                    *(delta[k] for k in delta if k != "role"),
+                ]
+                self.something |= any(parts) or reason == "length"
+                self.finished |= reason not in (None, "", "abort", "error")
+        return False
 
 
-def _error_text(body: str) -> str:
+def _retry_after_s(header: str) -> float | None:
+    """The header holds either seconds or a date."""
     try:
-        parsed = json.loads(body)
-        return str(parsed.get("error", parsed)["message"])
-    except (ValueError, TypeError, LookupError, AttributeError):
-        return body
+        seconds = float(header)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(header).timestamp() - time.time()
+        except (ValueError, OverflowError):
+            return None
+    return seconds if 0 < seconds < math.inf else None

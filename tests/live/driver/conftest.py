@@ -2,14 +2,15 @@ import pytest
 
 from olympace.live import Solver, replay
 from olympace.live.attempts import requests
-from olympace.live.server import client
+from olympace.live.server import client, gate
 from tests.live.driver.scripted import Scripted
 
 
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setattr(requests, "PAUSES_S", (0.0, 0.01, 0.01))
-    monkeypatch.setattr(client, "HEALTH_POLL_S", 0.02)
+    monkeypatch.setattr(gate, "PAUSES_S", (0.02,))
+    monkeypatch.setattr(client, "START_PAUSE_S", 0.02)
     scripted = Scripted()
     yield scripted
     scripted.close()

@@ -61,6 +61,7 @@ def test_a_dead_engine_is_waited_for_and_votes_are_kept(server, ask):
         server.healthy = True
 
     outage = threading.Thread(target=die_and_return)
+    server.start_up = lambda _: None if server.healthy else Refuse(500, "EngineCore died")
     server.script = {"s0": [boxed(5)], "s1": [lambda _: outage.start() or Say(HALF, "hang"), REST]}
     record = ask("vote:attempts=2")
     outage.join()
