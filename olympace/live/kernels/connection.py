@@ -25,6 +25,7 @@ class Outcome(Enum):
     INTERRUPTED = auto()  # ran out of time, and the kernel lives
     STUCK = auto()  # ran out of time, and took no notice of the interrupt
     DIED = auto()
+    NO_KERNEL = auto()  # none could be started
 
 
 class Cell:
@@ -39,17 +40,17 @@ class Cell:
         if kind == "stream":
             self.printed.add(content["text"])
         elif kind == "display_data":
-            self.printed.add(content["data"].get("text/plain", "") + "\n")
+            self.printed.add(str(content["data"].get("text/plain", "")) + "\n")
         elif kind == "execute_result":
-            self.ending = content["data"].get("text/plain", "")
+            self.ending = str(content["data"].get("text/plain", ""))
         elif kind == "error":
             self.ending, self.raised = "\n".join(content["traceback"]), True
 
 
 class Connection:
-    def __init__(self, lifeline: socket.socket, context: zmq.asyncio.Context) -> None:
-        lifeline.setblocking(False)
-        self._lifeline = lifeline
+    def __init__(self, control: socket.socket, context: zmq.asyncio.Context) -> None:
+        control.setblocking(False)
+        self._control = control
         self._client: Any = AsyncKernelClient(context=context)
         self._channels: list[Any] = []
 
@@ -57,7 +58,7 @@ class Connection:
         """Wait until the kernel answers. Raises OSError if it dies first or takes too long."""
         try:
             async with asyncio.timeout(START_S):
-                line = await asyncio.get_running_loop().sock_recv(self._lifeline, 4096)
+                line = await asyncio.get_running_loop().sock_recv(self._control, 4096)
                 if not line:
                     raise ConnectionError("the kernel ended as it started")
                 self._client.load_connection_file(os.fsdecode(line.rstrip(b"\n")))
@@ -75,7 +76,7 @@ class Connection:
 
     def is_alive(self) -> bool:
         try:
-            return bool(self._lifeline.recv(1, socket.MSG_PEEK))
+            return bool(self._control.recv(1, socket.MSG_PEEK))
         except OSError as error:
             return isinstance(error, BlockingIOError)
 
@@ -86,7 +87,8 @@ class Connection:
         if not self.is_alive():
             return Outcome.DIED
         for _ in range(INTERRUPTS):
-            self._lifeline.send(b"!")
+            with suppress(OSError):  # it has died just now
+                self._control.send(b"!")
             if await self._follow(request, cell, INTERRUPT_GRACE_S):
                 return Outcome.INTERRUPTED
         return Outcome.STUCK
@@ -112,19 +114,19 @@ class Connection:
         return False
 
     def abandon(self) -> None:
-        """Have the warden end the kernel, and do not wait for it."""
+        """Have the kernel's supervisor end the kernel, and do not wait for it."""
         for channel in self._channels:
             channel.close()
         with suppress(OSError):
-            self._lifeline.shutdown(socket.SHUT_WR)
-        self._lifeline.close()
+            self._control.shutdown(socket.SHUT_WR)
+        self._control.close()
 
     async def close(self) -> None:
         """Return once the kernel, its descendants and its folder are gone."""
         try:
             with suppress(OSError):
-                self._lifeline.shutdown(socket.SHUT_WR)
+                self._control.shutdown(socket.SHUT_WR)
                 async with asyncio.timeout(5):
-                    await asyncio.get_running_loop().sock_recv(self._lifeline, 1)
+                    await asyncio.get_running_loop().sock_recv(self._control, 1)
         finally:
             self.abandon()

@@ -1,17 +1,16 @@
 """The process that loads ipykernel and SymPy once, and then forks a fresh kernel on request.
 
-    pool ──lifeline── nursery ─┬─ warden ── kernel ── whatever the model's code starts
-                               └─ warden ── kernel
+    pool ── fork server ─┬─ supervisor ── kernel ── whatever the model's code starts
+                         └─ supervisor ── kernel
 
-A request is a kernel's own lifeline. Its warden interrupts the kernel when a byte comes, and when the
-lifeline closes or the kernel dies it ends all that the kernel started and removes its folder. The nursery
-does the same for them all. No model's code ever runs in either, so every fork is clean.
+A request is one end of a new kernel's control socket. The kernel's supervisor interrupts it when a byte
+comes. When the socket closes or the kernel dies, it ends all that the kernel started and removes its folder.
+The fork server does the same for them all. No model's code ever runs in either, so every fork is clean.
 """
 
 import gc
 import os
 import select
-import shutil
 import signal
 import socket
 import sys
@@ -20,11 +19,18 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from jupyter_client.connect import write_connection_file
 
 from olympace.live.kernels import limits
+from olympace.live.kernels.scratch import remove_folder
 from olympace.live.processes import supervisor
+
+
+class ToolLimits(NamedTuple):
+    output: int  # characters
+    memory_mb: int
 
 
 def _fork(work: Callable[[], None]) -> int:
@@ -39,38 +45,35 @@ def _fork(work: Callable[[], None]) -> int:
     return pid
 
 
-def _be_kernel(lifeline: socket.socket, folder: Path, output_limit: int, memory_mb: int) -> None:
+def _run_kernel(control: socket.socket, folder: Path, tools: ToolLimits) -> None:
     from olympace.live.kernels import kernel_app
 
     os.setpgid(0, 0)
     supervisor.die_with_supervisor()
     file = folder / "connection.json"
     write_connection_file(str(file), ip=str(folder / "s"), transport="ipc", key=os.urandom(16).hex().encode())
-    # ipykernel copies whatever is written to these two, and the nursery's log must not grow with it.
-    log = os.dup(2)
-    for descriptor in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    log = os.dup(2)  # the fork server's, since the kernel takes descriptor 2 for its cells
     try:
-        app = kernel_app.prepare(file, output_limit)
+        app = kernel_app.prepare(file, tools.output)
     except Exception:
         os.write(log, traceback.format_exc().encode())
         raise
     os.close(log)
-    limits.limit_resources(memory_mb)
-    with lifeline:
-        lifeline.sendall(os.fsencode(file) + b"\n")
+    limits.limit_resources(tools.memory_mb)
+    with control:
+        control.sendall(os.fsencode(file) + b"\n")
     app.start()  # type: ignore[no-untyped-call]
 
 
-def _be_warden(owner: supervisor.Owner, lifeline: socket.socket, root: Path, *allowances: int) -> None:
+def _supervise_kernel(owner: supervisor.Owner, control: socket.socket, root: Path, tools: ToolLimits) -> None:
     owner.control.close()
     supervisor.become_supervisor()
     folder = Path(tempfile.mkdtemp(prefix="", dir=root))
     try:
-        kernel = _fork(partial(_be_kernel, lifeline, folder, *allowances))
+        kernel = _fork(partial(_run_kernel, control, folder, tools))
         while not os.waitpid(kernel, os.WNOHANG)[0]:
-            if select.select([lifeline], [], [], supervisor.POLL_S)[0]:
-                if not lifeline.recv(1):
+            if select.select([control], [], [], supervisor.POLL_S)[0]:
+                if not control.recv(1):
                     os.kill(kernel, signal.SIGKILL)
                     os.waitpid(kernel, 0)
                     break
@@ -79,10 +82,10 @@ def _be_warden(owner: supervisor.Owner, lifeline: socket.socket, root: Path, *al
         pass
     finally:
         supervisor.end_descendants()
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
 
 
-def _serve(owner: supervisor.Owner, root: Path, allowances: list[int]) -> None:
+def _serve(owner: supervisor.Owner, root: Path, tools: ToolLimits) -> None:
     os.chdir(root)
     os.environ.update(HOME=str(root), IPYTHONDIR=str(root / "ipython"))
     from olympace.live.kernels import kernel_app
@@ -95,22 +98,22 @@ def _serve(owner: supervisor.Owner, root: Path, allowances: list[int]) -> None:
             _, descriptors, _, _ = socket.recv_fds(owner.control, 1, 1)
             if not descriptors:
                 return
-            with socket.socket(fileno=descriptors[0]) as lifeline:
-                _fork(partial(_be_warden, owner, lifeline, root, *allowances))
+            with socket.socket(fileno=descriptors[0]) as control:
+                _fork(partial(_supervise_kernel, owner, control, root, tools))
 
 
-def main(root: Path, allowances: list[int]) -> None:
+def main(root: Path, tools: ToolLimits) -> None:
     owner = supervisor.Owner()
     supervisor.become_supervisor()
     limits.leave_network()
     root.mkdir(mode=0o700)
     try:
-        _serve(owner, root, allowances)
+        _serve(owner, root, tools)
     finally:
         supervisor.end_descendants()
-        shutil.rmtree(root, ignore_errors=True)
+        remove_folder(root)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), [int(limit) for limit in sys.argv[2:]])
+    main(Path(sys.argv[1]), ToolLimits(*map(int, sys.argv[2:])))
     os._exit(0)  # unloading SymPy would keep the owner waiting

@@ -1,28 +1,29 @@
 """A real ipykernel, set up for a model to use. Importing this module does all that forks can share."""
 
 import importlib
+import logging
 import os
-import sys
 import traceback
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 import numpy as np
 import sympy.core.random  # type: ignore[import-untyped, unused-ignore]
-from ipykernel.iostream import OutStream
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
-from olympace.live.kernels.output import HeadAndTail, clipped
+from olympace.live.kernels.capture import Capture
+from olympace.live.kernels.output import clipped
 
 PRELOAD = """
 import collections, fractions, functools, itertools, math, mpmath, numpy, sympy
 import numpy as np, sympy as sp
 from fractions import Fraction
 from sys import exit, exit as quit
+mpmath.mp.dps = 64
 """
 _LOADED_LATE = (
     "ipykernel.debugger",
@@ -34,35 +35,14 @@ _NAMES: dict[str, Any] = {}
 exec(PRELOAD, _NAMES)
 
 
-class BoundedStream(OutStream):
-    """Sends the head of a cell's output at once and its tail at the end: a flood never leaves the kernel."""
-
-    limit = 0
-    _kept: HeadAndTail | None = None
-
-    def write(self, string: str) -> int:
-        if not isinstance(string, str):
-            raise TypeError(f"write() argument must be str, not {type(string).__name__}")
-        if self._kept is None:
-            self._kept = HeadAndTail(self.limit)
-        if head := self._kept.add(string):
-            super().write(head)
-        return len(string)
-
-    def release(self, *_: object) -> None:
-        kept, self._kept = self._kept, None
-        if kept is not None:
-            super().write(kept.tail())
-
-
-def _bounded(value: Any) -> Any:
+def _bounded(value: Any, limit: int) -> Any:
     """A message with every text in it clipped: a result or an error can be as huge as printed output."""
     if isinstance(value, dict):
-        return {key: _bounded(item) for key, item in value.items()}
+        return {key: _bounded(item, limit) for key, item in value.items()}
     if isinstance(value, list):
-        return [_bounded(item) for item in value]
-    if isinstance(value, str) and not (value.isascii() and len(value) <= BoundedStream.limit):
-        return clipped(value, BoundedStream.limit).encode(errors="replace").decode()
+        return [_bounded(item, limit) for item in value]
+    if isinstance(value, str) and not (value.isascii() and len(value) <= limit):
+        return clipped(value, limit).encode(errors="replace").decode()
     return value
 
 
@@ -95,7 +75,8 @@ def _configuration() -> Config:
     config.InteractiveShell.cache_size = 0
     config.IPCompleter.use_jedi = False
     config.PlainTextFormatter.pprint = False  # one item a line would cost many tokens
-    config.IPKernelApp.outstream_class = f"{__name__}.BoundedStream"
+    config.IPKernelApp.outstream_class = None
+    config.IPKernelApp.log_level = logging.CRITICAL  # its log would be shown to the model
     return config
 
 
@@ -107,17 +88,27 @@ def prepare(connection_file: Path, output_limit: int) -> IPKernelApp:
     os.environ.update(HOME=str(work), TMPDIR=str(work))
     np.random.seed()  # or every fork would draw the same numbers
     sympy.core.random.seed()
-    BoundedStream.limit = max(2 * output_limit, 1024)
+    limit = max(2 * output_limit, 1024)
 
     app: Any = IPKernelApp.instance(config=_configuration(), connection_file=str(connection_file))
     app.initialize([])
     pack = app.session.pack
-    app.session.pack = lambda message: pack(_bounded(message))
+    app.session.pack = lambda message: pack(_bounded(message, limit))
     app.shell.push(_NAMES)
     warnings.filterwarnings("ignore", "To exit: use")
     app.shell.display_formatter.active_types = ["text/plain"]
     app.shell.set_custom_exc((BaseException,), _show_error)
-    for stream in (sys.stdout, sys.stderr):
-        assert isinstance(stream, BoundedStream)
-        app.shell.events.register("post_run_cell", stream.release)
+    app.shell._tee = lambda channel: nullcontext()  # IPython would keep all output, however much
+
+    def send(text: str) -> None:
+        app.session.send(app.iopub_socket, "stream", {"name": "stdout", "text": text}, parent=request)
+
+    def note_request(*_: object) -> None:
+        nonlocal request
+        request = app.shell.get_parent()  # the capture's thread cannot ask for it
+
+    request, capture = None, Capture(limit, send)
+    app.shell.events.register("pre_run_cell", note_request)
+    app.shell.events.register("pre_run_cell", capture.begin_cell)
+    app.shell.events.register("post_run_cell", capture.end_cell)
     return app  # type: ignore[no-any-return]

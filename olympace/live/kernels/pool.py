@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-import shutil
 import socket
 import tempfile
 import uuid
@@ -18,6 +17,7 @@ from olympace.errors import InputError
 from olympace.live.kernels.connection import Cell, Connection, Outcome
 from olympace.live.kernels.limits import kernel_environment
 from olympace.live.kernels.output import clipped
+from olympace.live.kernels.scratch import remove_folder
 from olympace.live.processes.supervisor import Supervised
 from olympace.policy.settings import Tools
 from olympace.text import printable
@@ -31,6 +31,7 @@ _NOTES = {
     Outcome.INTERRUPTED: "Timed out after {seconds:g} s and was interrupted. Variables are kept.",
     Outcome.STUCK: "Timed out after {seconds:g} s and could not be interrupted. " + GONE,
     Outcome.DIED: "The Python process died, perhaps for lack of memory. " + GONE,
+    Outcome.NO_KERNEL: "Python could not be started, so the code was not run.",
 }
 
 logger = logging.getLogger(__name__)
@@ -50,21 +51,24 @@ class Kernel:
         self._lost_unsaid = False
 
     async def run(self, code: str) -> ToolResult:
-        """Run `code` as it is. Whatever goes wrong comes back as output for the model to read."""
+        """Run `code` as it is. What goes wrong in the kernel comes back as output for the model to read.
+
+        An exception is a fault in our own code, and is left for the caller to record as such.
+        """
         tools = self._pool.tools
         cell = Cell(tools.tool_output)
         try:
             if self._connection is not None and not self._connection.is_alive():
                 self._lose()
             self._connection = self._connection or await self._pool._claim()
-            code = code.encode(errors="replace").decode()
-            outcome = await self._connection.execute(code, cell, tools.tool_timeout)
-        except asyncio.CancelledError:
+            if self._connection is None:
+                outcome = Outcome.NO_KERNEL
+            else:
+                code = code.encode(errors="replace").decode()
+                outcome = await self._connection.execute(code, cell, tools.tool_timeout)
+        except BaseException:
             self._lose()  # or the code would go on using a core
             raise
-        except Exception:
-            logger.debug("A kernel failed", exc_info=True)
-            outcome = Outcome.DIED
         preface = f"[{GONE}]" if self._lost_unsaid else ""
         if outcome in (Outcome.STUCK, Outcome.DIED):
             self._lose()
@@ -105,14 +109,14 @@ class _ForkServer(Supervised):
                 raise
         return ours
 
-    def last_words(self) -> str:
+    def end_of_log(self) -> str:
         self._log.seek(0)
         return self._log.read()[-1000:].decode(errors="replace").strip()
 
     async def end(self) -> None:
         self._log.close()
         await super().end()
-        shutil.rmtree(self._folder, ignore_errors=True)  # there still only if the nursery was killed
+        await asyncio.to_thread(remove_folder, self._folder)  # there still only if the fork server was killed
 
 
 class KernelPool:
@@ -121,18 +125,19 @@ class KernelPool:
     def __init__(self, tools: Tools, size: int) -> None:
         self.tools = tools
         self._size = max(1, size)
-        self._nurseries: list[_ForkServer] = []
+        self._fork_servers: list[_ForkServer] = []
         self._spares: deque[asyncio.Task[Connection]] = deque()
         self._connections: WeakSet[Connection] = WeakSet()
+        self._failing = False
 
     async def __aenter__(self) -> Self:
         self._context = zmq.asyncio.Context()
         try:
-            self._nurseries.append(_ForkServer(self.tools))
+            self._fork_servers.append(_ForkServer(self.tools))
             self._spares.extend(asyncio.create_task(self._start()) for _ in range(self._size))
             await self._spares[0]
         except BaseException as error:
-            said = self._nurseries[-1].last_words() if self._nurseries else ""
+            said = self._fork_servers[-1].end_of_log() if self._fork_servers else ""
             await self.__aexit__()
             if isinstance(error, OSError):
                 raise InputError(f"the Python tool cannot start: {error}\n{said}".strip()) from error
@@ -147,7 +152,7 @@ class KernelPool:
         for connection in list(self._connections):
             connection.abandon()
         self._context.destroy(linger=0)
-        await asyncio.gather(*(nursery.end() for nursery in self._nurseries))
+        await asyncio.gather(*(server.end() for server in self._fork_servers))
 
     async def take(self) -> Kernel:
         """A kernel that no code has run in. Close it when its attempt ends."""
@@ -158,28 +163,37 @@ class KernelPool:
         while starting := [spare for spare in self._spares if not spare.done()]:
             await asyncio.wait(starting)
 
-    async def _claim(self) -> Connection:
+    async def _claim(self) -> Connection | None:
+        """None if no kernel can be started, or the pool is closed."""
+        cause = "they end as they start"
         for _ in range(self._size + 1):
+            if not self._spares:
+                return None
             spare = self._spares.popleft()
             self._spares.append(asyncio.create_task(self._start()))
             try:
                 connection = await spare
-            except OSError:
+            except OSError as error:
+                cause = str(error) or repr(error)
                 continue
             if connection.is_alive():
+                self._failing = False
                 return connection
             connection.abandon()
-        raise ConnectionError("no kernel could be started")
+        if not self._failing:
+            logger.warning("No Python kernel can be started (%s), so tool calls fail until one can", cause)
+        self._failing = True
+        return None
 
     async def _start(self, tries: int = _TRIES) -> Connection:
         try:
-            connection = Connection(self._nurseries[-1].request_kernel(), self._context)
+            connection = Connection(self._fork_servers[-1].request_kernel(), self._context)
             self._connections.add(connection)
             return await connection.open()
         except OSError:
             if tries == 1 or self._context.closed:
                 raise
         await asyncio.sleep(0.1)
-        if self._nurseries[-1].exit_code is not None and tries == _TRIES:
-            self._nurseries.append(_ForkServer(self.tools))
+        if self._fork_servers[-1].exit_code is not None and tries == _TRIES:
+            self._fork_servers.append(_ForkServer(self.tools))
         return await self._start(tries - 1)

@@ -35,11 +35,11 @@ def test_nothing_outlives_a_run_whose_whole_group_is_signalled(ending):
     command = [sys.executable, "-c", BUSY_RUN]
     with subprocess.Popen(command, stdout=-1, stderr=subprocess.DEVNULL, text=True, process_group=0) as run:
         sockets = Path(run.stdout.readline().strip()).parents[1]
-        family = psutil.Process(run.pid).children(recursive=True)
+        started = psutil.Process(run.pid).children(recursive=True)
         assert any(path.is_socket() for path in sockets.rglob("*"))
         os.killpg(run.pid, ending)
-    assert len(family) == 6  # the nursery, two wardens, two kernels and the sleeper
-    assert not survivors(family)
+    assert len(started) == 6  # the fork server, two supervisors, two kernels and the sleeper
+    assert not survivors(started)
     assert not sockets.exists()
 
 
@@ -55,7 +55,7 @@ def test_leaving_the_pool_ends_kernels_that_were_never_closed(tmp_path, monkeypa
 
     kernel, process = asyncio.run(leave_one_open())
     assert not is_running(process)
-    assert asyncio.run(kernel.run("1")).failed
+    assert [asyncio.run(kernel.run("1")).failed for _ in range(2)] == [True, True]
 
 
 def test_a_tool_that_cannot_start_says_why(tmp_path, monkeypatch):
@@ -63,3 +63,16 @@ def test_a_tool_that_cannot_start_says_why(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(InputError, match=r"(?s)the Python tool cannot start.*a broken installation"):
         asyncio.run(KernelPool(Tools(), 1).__aenter__())
+
+
+def test_kernels_that_stop_starting_are_reported_once_and_not_as_a_lack_of_memory(monkeypatch, caplog):
+    def refuse(_):
+        raise OSError("too many open files")
+
+    async def outputs():
+        async with KernelPool(Tools(), 1) as pool:
+            monkeypatch.setattr("olympace.live.kernels.pool._ForkServer.request_kernel", refuse)
+            return [(await (await pool.take()).run("1")).output for _ in range(3)]
+
+    assert asyncio.run(outputs()) == ["1", *["[Python could not be started, so the code was not run.]"] * 2]
+    assert caplog.text.count("too many open files") == 1

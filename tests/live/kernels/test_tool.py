@@ -15,7 +15,7 @@ from olympace.policy.settings import Tools
 from tests.live.processes import is_running, survivors
 
 TOOLS = Tools(tool_timeout=20, tool_output=1000, tool_memory_mb=512)
-HASTY = Tools(tool_timeout=0.5, tool_output=1000)
+SHORT_TIMEOUT = Tools(tool_timeout=0.5, tool_output=1000)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def run(opened, kernel):
 def test_state_is_kept_and_the_libraries_are_loaded(run):
     assert not run("n = 360").failed
     code = "sympy.factorint(n), math.isqrt(n), int(np.arange(4).sum()), mpmath.mp.dps, itertools.__name__"
-    assert run(code) == ToolResult("({2: 3, 3: 2, 5: 1}, 18, 6, 15, 'itertools')", False)
+    assert run(code) == ToolResult("({2: 3, 3: 2, 5: 1}, 18, 6, 64, 'itertools')", False)
 
 
 def test_code_is_run_as_written_and_its_last_value_shown(run):
@@ -83,7 +83,7 @@ def test_input_fails_at_once(run):
 
 def test_a_loop_is_interrupted_and_variables_are_kept(run):
     run("x = 1")
-    result = run("print('begun')\nwhile True: pass", HASTY)
+    result = run("print('begun')\nwhile True: pass", SHORT_TIMEOUT)
     assert result.failed
     assert result.output.startswith("begun")
     assert "Timed out after 0.5 s" in result.output
@@ -92,7 +92,7 @@ def test_a_loop_is_interrupted_and_variables_are_kept(run):
 
 def test_one_swallowed_interrupt_does_not_cost_the_variables(run):
     run("import time; x = 1")
-    assert "Variables are kept" in run("try: time.sleep(60)\nexcept: time.sleep(60)", HASTY).output
+    assert "Variables are kept" in run("try: time.sleep(60)\nexcept: time.sleep(60)", SHORT_TIMEOUT).output
     assert run("x").output == "1"
 
 
@@ -101,7 +101,7 @@ def test_one_swallowed_interrupt_does_not_cost_the_variables(run):
 )
 def test_a_kernel_that_ignores_the_interrupt_is_replaced(run, code):
     stuck = psutil.Process(int(run("import os; x = 1; os.getpid()").output))
-    result = run(code, HASTY)
+    result = run(code, SHORT_TIMEOUT)
     assert result.failed
     assert GONE in result.output
     assert run("'x' in globals(), math.pi > 3").output == "(False, True)"
@@ -118,9 +118,9 @@ def test_a_death_is_not_taken_for_a_hang(run, code):
 
 def test_a_death_between_calls_is_told_at_the_next(run):
     process = psutil.Process(int(run("import os; os.getpid()").output))
-    warden = process.parent()
+    supervisor = process.parent()
     process.kill()
-    assert not survivors([warden])
+    assert not survivors([supervisor])
     assert run("1 + 1") == ToolResult(f"[{GONE}]\n2", False)
 
 
@@ -152,7 +152,7 @@ def test_huge_output_keeps_its_head_and_tail(run, code):
 
 def test_an_endless_flood_costs_the_driver_no_memory(run):
     before = psutil.Process().memory_info().rss
-    result = run("while True: print('x' * 10**6)", HASTY)
+    result = run("while True: print('x' * 10**6)", SHORT_TIMEOUT)
     assert "Timed out" in result.output
     assert len(result.output) <= TOOLS.tool_output
     assert psutil.Process().memory_info().rss - before < 20 * 2**20
@@ -160,6 +160,59 @@ def test_an_endless_flood_costs_the_driver_no_memory(run):
 
 def test_output_is_plain_text(run):
     assert run(r"print('é \ud800 \x1b[2J')  # " + "\udc00").output == r"é ? \x1b[2J"
+
+
+def test_a_child_process_shows_its_output_to_the_end_and_in_its_own_call(run):
+    for _ in range(8):
+        output = run("import subprocess; _ = subprocess.run(['seq', '30000'])").output
+        assert (output[:4], output[-11:]) == ("1\n2\n", "29999\n30000")
+        assert run("print('next')").output == "next"
+
+
+def test_every_way_of_printing_is_shown_in_order(run):
+    code = """import ctypes, multiprocessing, os, sys
+print(1); os.system('echo 2 >&2'); print(3, file=sys.stderr); os.write(1, b'4\\n')
+child = multiprocessing.get_context('fork').Process(target=print, args=[5]); child.start(); child.join()
+sys.stdout.buffer.write(b'6\\n'); _ = ctypes.CDLL(None).printf(b'7')"""
+    assert run(code).output.split() == list("1234567")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "sys.stdout = sys.__stdout__; print(0)",
+        "print(0); sys.stdout = io.StringIO()",
+        "print(0); sys.stdout.close()",
+        "sys.stdout = io.TextIOWrapper(sys.stdout.buffer); print(0)",
+        "sys.stdout = os.fdopen(1, 'w'); print(0)",
+        "print(0); _ = os.dup2(os.open(os.devnull, os.O_WRONLY), 1)",
+    ],
+)
+def test_a_call_that_replaces_its_streams_silences_no_later_one(run, code):
+    assert [run(each).output for each in (f"import io, os, sys; {code}", "print(1)")] == ["0", "1"]
+
+
+def test_a_child_that_never_stops_printing_does_not_hold_up_the_call(run):
+    assert not run("import subprocess, time; child = subprocess.Popen('yes'); time.sleep(0.05)").failed
+    run("child.kill(); child.wait()")
+    assert run("print('own')").output == "own"
+
+
+def test_our_own_exception_is_not_called_a_lack_of_memory(opened, run, monkeypatch):
+    run("1")
+    opened[0].run(opened[1].filled())
+    with monkeypatch.context() as patch:
+        patch.setattr("olympace.live.kernels.connection.Cell.add", lambda *_: {}["our bug"])
+        with pytest.raises(KeyError, match="our bug"):
+            run("1")
+    assert run("2").output == f"[{GONE}]\n2"
+
+
+def test_a_folder_is_removed_however_deep_or_locked(opened, kernel, run):
+    folder = Path(run("import os; print(os.getcwd())").output)
+    assert not run("for _ in range(1500): os.mkdir('deep'); os.chdir('deep')\nos.chmod('..', 0)").failed
+    opened[0].run(kernel.close())
+    assert not folder.parent.exists()
 
 
 def test_late_output_is_not_given_to_the_next_call(run):
@@ -236,9 +289,9 @@ def test_a_kernel_starts_on_a_machine_too_busy_to_answer_promptly(opened, kernel
 
 
 def test_the_pool_outlives_the_parent_of_its_kernels(opened, kernel, run):
-    nursery = psutil.Process(int(run("import os; os.getppid()").output)).parent()
-    assert nursery.ppid() == os.getpid()
-    nursery.kill()
+    fork_server = psutil.Process(int(run("import os; os.getppid()").output)).parent()
+    assert fork_server.ppid() == os.getpid()
+    fork_server.kill()
     for _ in range(4):
         opened[0].run(kernel.close())
         assert run("6 * 7") == ToolResult("42", False)
