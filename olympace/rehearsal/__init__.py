@@ -1,4 +1,4 @@
-"""A stand-in for vLLM that plays the simulator's attempts, and the live driver run against it."""
+"""A stand-in for vLLM that serves the simulator's attempts, and the live driver run against it."""
 
 from olympace.errors import needs_extra
 

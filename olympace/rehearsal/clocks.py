@@ -59,7 +59,7 @@ class VirtualClock(Clock):
         return alarm
 
     def new_loop(self) -> asyncio.AbstractEventLoop:
-        return asyncio.SelectorEventLoop(_Watcher(self))
+        return asyncio.SelectorEventLoop(_JumpingSelector(self))
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -84,7 +84,7 @@ class VirtualClock(Clock):
         alarm.callback()
 
 
-class _Watcher(selectors.DefaultSelector):
+class _JumpingSelector(selectors.DefaultSelector):
     def __init__(self, clock: VirtualClock) -> None:
         super().__init__()
         self._clock = clock

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
+from itertools import zip_longest
+from typing import NamedTuple
 
 from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
@@ -13,11 +15,12 @@ from olympace.journal import Journal
 from olympace.journal.entries import Question
 from olympace.live.batch import digest, run_through
 from olympace.live.defaults import DEFAULT_POLICY
+from olympace.live.problems import read_problems
 from olympace.live.run.session import Plan
-from olympace.live.solver import checked_rules
-from olympace.policy import load_policy
+from olympace.policy import Rules, load_policy
+from olympace.policy.contest_rules import checked_rules
 from olympace.policy.loading.spec import PolicyLike
-from olympace.policy.referee.referee import hard_stop_s
+from olympace.policy.referee.deadlines import hard_stop_s
 from olympace.rehearsal.clocks import FastClock, VirtualClock
 from olympace.rehearsal.faults import Faults, checked_rates
 from olympace.rehearsal.routing import PROBLEM_OPENING
@@ -46,16 +49,29 @@ def rehearse(
     The attempts are those of the simulator's first contest with the same seed. `faults` is True for every
     kind, or maps kinds to the chance that an attempt meets them.
     """
-    resolved, rates, rules = (
-        load_policy(policy),
-        checked_rates(faults),
-        checked_rules(problems, limit_s, 0, 99_999),
-    )
+    rehearsal = prepare(policy, checked_rules(problems, limit_s), profile, scenario, seed, faults)
+    return run_through(rehearsal.plan, rehearsal.questions, folder, show)
+
+
+class Rehearsal(NamedTuple):
+    plan: Plan
+    questions: list[Question]
+    server: StandIn
+
+
+def prepare(
+    policy: PolicyLike,
+    rules: Rules,
+    profile: Profile | PathLike | None,
+    scenario: str | None,
+    seed: int,
+    faults: Faults,
+) -> Rehearsal:
+    resolved, rates = load_policy(policy), checked_rates(faults)
     parameters = in_scenario(load_profile(profile).values(), scenario)
     settings, clock = resolved.settings, VirtualClock()
-    if settings.serving.backend == "chat":
-        raise InputError("the stand-in speaks only Harmony; rehearse this policy with backend=auto")
     world = World(parameters, rules, seed, 0)
+    server = StandIn(world, settings.serving, clock, rates)
     questions = [
         Question(f"sim-{number:02d}", f"{PROBLEM_OPENING} {number}: no model will read this.", truth)
         for number, truth in enumerate(world.truths, 1)
@@ -64,14 +80,14 @@ def rehearse(
     plan = Plan(
         resolved,
         rules,
-        lambda _: StandIn(world, settings.serving, clock, rates),
+        lambda _: server,
         kind="rehearsal",
         clock=clock,
         inputs=digest([asdict(parameters), seed, rates]),
         spent_s=min(parameters.startup_s, hard_stop_s(rules)),
         tools=hurried if rates else None,
     )
-    return run_through(plan, questions, folder, show)
+    return Rehearsal(plan, questions, server)
 
 
 @contextmanager
@@ -86,25 +102,24 @@ def stand_in(
     speed: float = 1.0,
     hang: str = "never",
     port: int = 0,
+    truth: PathLike | None = None,
 ) -> Iterator[StandIn]:
     """Serve the stand-in on 127.0.0.1 from a thread, `speed` times as fast as the profile's GPU.
 
-    What it yields has `url`, and `truths`: the answers that its attempts aim at, problem by problem. Only the
-    serving settings of `policy` matter. It sends no tokens if `hang` is `always`, and passes the self-test
-    first if it is `attempts`.
+    What it yields has `url`, and `truths`: the answers that its attempts aim at, problem by problem. With
+    `truth`, a file of problems, they are that file's answers. Only the serving settings of `policy` matter.
+    It sends no tokens if `hang` is `always`, and passes the self-test first if it is `attempts`.
     """
     if not (math.isfinite(speed) and speed > 0):
         raise InputError(f"speed must be a positive number, not {speed:g}")
     if hang not in HANGS:
         raise InputError(unknown_name("way to hang", hang, HANGS))
-    world = World(
-        in_scenario(load_profile(profile).values(), scenario),
-        checked_rules(problems, None, 0, 99_999),
-        seed,
-        0,
-    )
-    serving = load_policy(policy).settings.serving
-    server = StandIn(world, serving, FastClock(speed), checked_rates(faults), port=port, hang=hang)
+    known = [] if truth is None else [problem.truth for problem in read_problems(truth)]
+    parameters = in_scenario(load_profile(profile).values(), scenario)
+    world = World(parameters, checked_rules(len(known) or problems, None), seed, 0)
+    truths = [drawn if given is None else given for drawn, given in zip_longest(world.truths, known)]
+    serving, rates = load_policy(policy).settings.serving, checked_rates(faults)
+    server = StandIn(world, serving, FastClock(speed), rates, truths=truths, port=port, hang=hang)
     with ExitStack() as stack:
         loop = asyncio.new_event_loop()
         stack.callback(loop.close)

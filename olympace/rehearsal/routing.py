@@ -1,92 +1,117 @@
-"""Which simulated attempt a request belongs to. Its key comes in `request_id`."""
+"""Which simulated attempt a request belongs to. Its id says: RUN-pPROBLEM-ATTEMPT-REQUEST."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from olympace.live.backends.dialogue import BOX_OPENING
-from olympace.live.backends.vocabulary import CALL, decode
-from olympace.live.server.startup import SELF_TEST, SELF_TEST_ANSWER, SELF_TEST_KEY
+from olympace.live.server.startup import SELF_TEST_ANSWER, SELF_TEST_KEY
+from olympace.policy import attempt_id
+from olympace.policy.records import Role
+from olympace.policy.roles import ROLES
 from olympace.rehearsal import faults
-from olympace.rehearsal.script import Script, ScriptedReply, filler, tokens_of
+from olympace.rehearsal.exchange import Exchange
+from olympace.rehearsal.script import Reply, Says, Script, Turn, box
 from olympace.simulator.model.draws import Draw, Parent
 from olympace.simulator.model.world import World
 
 PROBLEM_OPENING = "Simulated problem"
-_KEY = re.compile(r"(\w+)-p(\d{1,6})-([sj]\d{1,3}(?:\.[fcm]\d{1,3}){0,9})-\d+")
+_REQUEST_ID = re.compile(r"(\w{1,40})-p([0-9]{1,7})-((?:[a-z][0-9]{1,6}\.?){1,10})-[0-9]+")
 _QUOTED_ANSWER = re.compile(r"^Attempt \d+, which (?:answered (-?\d+)|gave no answer):$", re.MULTILINE)
-_USER = "<|start|>user<|message|>"
-_NO_PLAY = Draw(None, 0, 0, 0, None, None)
-_PROBLEMS_KEPT = 16
+_UNKNOWN = Draw(None, 0, 0, 0, None, None)
+_SCRIPTS_KEPT = 20_000  # far more than ever run at once
+
+
+class AttemptKey(NamedTuple):
+    run: str
+    problem: int
+    id: str
+
+
+def key_in(request_id: str) -> AttemptKey | None:
+    found = _REQUEST_ID.fullmatch(request_id)
+    if found is None or not attempt_id.is_valid(found[3]):
+        return None
+    if ROLES[attempt_id.role_of(attempt_id.root_of(found[3]))].parents == "one":
+        return None  # it lacks the parent that its role needs
+    return AttemptKey(found[1], int(found[2]), found[3])
 
 
 class Router:
-    def __init__(self, world: World, fault_rates: Mapping[str, float]) -> None:
-        self._world, self._fault_rates = world, fault_rates
-        self._problems: dict[tuple[str, int], dict[str, Script]] = {}
+    """`truths` are the answers that attempts aim at, where they are not the world's own."""
 
-    def opens_problem(self, request_id: str) -> bool:
-        key = _KEY.fullmatch(request_id)
-        return key is not None and (key[1], int(key[2])) not in self._problems
+    def __init__(self, world: World, fault_rates: Mapping[str, float], truths: Sequence[int]) -> None:
+        self._world, self._fault_rates, self._truths = world, fault_rates, truths
+        self._scripts: dict[AttemptKey, Script] = {}
 
-    def lines(
-        self, request_id: str, prompt: list[int], max_tokens: int
-    ) -> tuple[Script | None, ScriptedReply]:
-        key = _KEY.fullmatch(request_id)
-        if key is None:
-            return None, _unscripted(request_id, prompt, max_tokens)
-        actors = self._problems.setdefault((key[1], int(key[2])), {})
-        if len(self._problems) > _PROBLEMS_KEPT:
-            del self._problems[next(iter(self._problems))]
-        problem, id, unread = int(key[2]) % self._world.rules.problems, key[3], 0
-        if id not in actors:
-            actors[id], unread = self._actor(actors, problem, id, prompt)
-        actor = actors[id]
-        if decode(prompt[-16:]).endswith(BOX_OPENING):
-            done = actor.generated >= actor.play.tokens
-            return actor, actor.box(
-                None if done else self._world.forced(problem, id, actor.play, actor.generated)
+    def reply(self, key: AttemptKey, exchange: Exchange[Any], afresh: bool) -> tuple[Script, Reply]:
+        script, unread = self._scripts.pop(key, None), 0
+        if script is None or afresh:
+            script, unread = self._new_script(key, exchange)
+        self._scripts[key] = script
+        if len(self._scripts) > _SCRIPTS_KEPT:
+            del self._scripts[next(iter(self._scripts))]
+        if not exchange.prompt.opens_box:
+            return script, script.reply(exchange.prompt)._replace(unread=unread)
+        if script.generated < script.draw.tokens:
+            draw = self._swapped_in(key, script.draw)
+            script.answer = self._swapped(
+                key, self._world.forced(self._place(key), key.id, draw, script.generated)
             )
-        return actor, actor.lines(prompt)._replace(unread=unread)
+        return script, Reply(box(script.answer))
 
-    def _actor(
-        self, actors: dict[str, Script], problem: int, id: str, prompt: list[int]
-    ) -> tuple[Script, int]:
-        world, letter = self._world, id.rpartition(".")[2][0]
-        usual = round(world.parameters.prompt_tokens)
-        system, _, request = decode(prompt).partition(_USER)
-        notes = letter == "s" and request.find(PROBLEM_OPENING) > 0
-        if letter == "j":
-            # It judges what the prompt really shows it.
-            parents = [Parent(_NO_PLAY, int(a) if a else None, 0) for a in _QUOTED_ANSWER.findall(request)]
+    def _new_script(self, key: AttemptKey, exchange: Exchange[Any]) -> tuple[Script, int]:
+        world, role, task = self._world, attempt_id.role_of(key.id), exchange.task()
+        spec, read = ROLES[role], exchange.prompt.tokens
+        if spec.parents == "any":  # a judge weighs what the prompt really shows it
+            shown = [int(answer) if answer else None for answer in _QUOTED_ANSWER.findall(task.request)]
+            parents = [Parent(_UNKNOWN, self._swapped(key, answer), 0) for answer in shown]
         else:
-            parents = [] if letter == "s" else [self._parent(actors, problem, id.rpartition(".")[0])]
-        play = world.play(problem, id, parents, notes)
-        if "## python" not in system:
-            play = play._replace(tool_calls=0, tool_errors=0)
-        injected = faults.draw(self._fault_rates, f"{world.seed}/{problem}/{id}", max(play.tool_calls, 1))
-        context = max(len(prompt), usual) if letter == "s" else len(prompt)
-        unread = 0 if letter in "fc" else max(0, len(prompt) - usual)
-        return Script(play, world.parameters, context, letter == "m", injected), unread
+            parents = self._parents(key)
+        notes = role is Role.SOLVE and task.request.find(PROBLEM_OPENING) > 0
+        draw = world.draw(self._place(key), key.id, parents, notes)
+        trace = world.trace(self._place(key), key.id, draw) if exchange.logprobs else None
+        draw = self._swapped_in(key, draw)
+        if not task.has_tool:
+            draw = draw._replace(tool_calls=0, tool_errors=0)
+        fault = faults.of_attempt(self._fault_rates, world.seed, key.problem, key.id, max(draw.tool_calls, 1))
+        usual = round(world.parameters.prompt_tokens)
+        context = max(read, usual) if role is Role.SOLVE else read
+        unread = 0 if spec.forks else max(0, read - usual)
+        script = Script(draw, world.parameters, context, spec.answers, fault)
+        script.trace = trace
+        return script, unread
 
-    def _parent(self, actors: dict[str, Script], problem: int, id: str) -> Parent:
-        if id in actors:
-            actor = actors[id]
-            return Parent(actor.play, actor.answer, min(actor.generated, actor.play.tokens))
+    def _parents(self, child: AttemptKey) -> list[Parent]:
+        """The parent that the id names, if it names one, with the world's answers."""
+        if (id := attempt_id.parent_of(child.id)) is None:
+            return []
+        key = child._replace(id=id)
+        if script := self._scripts.get(key):
+            draw = self._swapped_in(key, script.draw)
+            return [Parent(draw, self._swapped(key, script.answer), min(script.generated, draw.tokens))]
         # It ended before the run was resumed; take it that it ran to its end.
-        above = id.rpartition(".")[0]
-        play = self._world.play(problem, id, [self._parent(actors, problem, above)] if above else [])
-        return Parent(play, play.answer, play.tokens)
+        draw = self._world.draw(self._place(key), id, self._parents(key))
+        return [Parent(draw, draw.answer, draw.tokens)]
+
+    def _place(self, key: AttemptKey) -> int:
+        return key.problem % self._world.rules.problems
+
+    def _swapped(self, key: AttemptKey, answer: int | None) -> int | None:
+        """The world's truth and the wanted one change places, so this is its own inverse."""
+        drawn, wanted = self._world.truths[self._place(key)], self._truths[self._place(key)]
+        return wanted if answer == drawn else drawn if answer == wanted else answer
+
+    def _swapped_in(self, key: AttemptKey, draw: Draw) -> Draw:
+        return draw._replace(answer=self._swapped(key, draw.answer), held=self._swapped(key, draw.held))
 
 
-def _unscripted(request_id: str, prompt: list[int], max_tokens: int) -> ScriptedReply:
+def unscripted(request_id: str, exchange: Exchange[Any], max_tokens: int) -> Reply:
     """The self-test gets a tool call and an answer; any other prompt gets filler for as long as it asks."""
+    prompt = exchange.prompt
+    if prompt.opens_box:
+        return Reply(box(SELF_TEST_ANSWER))
     if not request_id.startswith(SELF_TEST_KEY):
-        return ScriptedReply(filler(max_tokens + 1), unread=len(prompt))
-    text = decode(prompt)
-    if SELF_TEST in text and "## python" in text and CALL not in prompt:
-        return ScriptedReply(
-            list(tokens_of("<|channel|>analysis to=python code<|message|>print(6 * 7)<|call|>"))
-        )
-    return ScriptedReply(
-        list(tokens_of(f"<|channel|>final<|message|>\\boxed{{{SELF_TEST_ANSWER}}}<|return|>"))
-    )
+        return Reply(Turn(Says.FILLER, tokens=max_tokens + 1), unread=prompt.tokens)
+    if exchange.task().has_tool and not prompt.calls:
+        return Reply(Turn(Says.CALL, "print(6 * 7)"), prompt.open_tokens)
+    return Reply(Turn(Says.ANSWER, f"\\boxed{{{SELF_TEST_ANSWER}}}"), prompt.open_tokens)

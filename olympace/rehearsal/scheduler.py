@@ -12,21 +12,21 @@ from dataclasses import dataclass, field
 from math import inf, sqrt
 
 from olympace.live.run.clock import Clock, Timer
-from olympace.simulator.model.gpu import kv_capacity, step_seconds
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.speed_law import kv_capacity, step_seconds
 
 _CLOSE = 1e-4  # tokens
 
 
-class EngineDead(Exception):
-    pass
+class StreamCut(Exception):
+    """The engine died, or the connection to it did."""
 
 
 @dataclass(eq=False)
 class ScheduledRequest:
     prompt: int
     decoded: float = 0.0
-    mark: float = inf  # when `decoded` gets here, `reached` is set
+    wanted: float = inf  # when `decoded` gets here, `reached` is set
     reached: asyncio.Event = field(default_factory=asyncio.Event)
     lost: bool = False
 
@@ -47,55 +47,51 @@ class Scheduler:
 
     @property
     def held(self) -> float:
-        return sum([seat.prompt + seat.decoded for seat in self.running])
+        return sum([request.prompt + request.decoded for request in self.running])
 
     @contextmanager
-    def seat(self, prompt: int, unread: int) -> Iterator[ScheduledRequest]:
-        """A request's place, for as long as it lasts. `unread` tokens of its prompt are in no cache."""
+    def scheduled(self, prompt: int, unread: int) -> Iterator[ScheduledRequest]:
+        """It runs or waits until the block ends. `unread` tokens of its prompt are in no cache."""
         self._catch_up()
-        seat = ScheduledRequest(prompt)
-        if not self.waiting and self._fits(seat):
-            self._admit(seat, unread)
+        request = ScheduledRequest(prompt)
+        if not self.waiting and self._fits(request):
+            self._admit(request, unread)
         else:
-            self.waiting.append(seat)
+            self.waiting.append(request)
         try:
-            yield seat
+            yield request
         finally:
             self._catch_up()
             for queue in (self.running, self.waiting):
-                if seat in queue:
-                    queue.remove(seat)
+                if request in queue:
+                    queue.remove(request)
             self._plan()
 
-    async def decode(self, seat: ScheduledRequest, tokens: int) -> None:
+    async def decode(self, request: ScheduledRequest, tokens: int) -> None:
         """Return once the request has `tokens` tokens in all."""
-        if not seat.lost:
-            seat.mark = tokens
-            seat.reached.clear()
+        if not request.lost:
+            request.wanted = tokens
+            request.reached.clear()
             self._tick()
-            await seat.reached.wait()
-        if seat.lost:
-            raise EngineDead
+            await request.reached.wait()
+        if request.lost:
+            raise StreamCut
 
-    def stall(self, seconds: float) -> None:
-        self._tick()
-        self._decoded_until += seconds
-        self._plan()
-
-    def crash(self) -> None:
-        for seat in (*self.running, *self.waiting):
-            seat.lost = True
-            seat.reached.set()
+    def cut_all(self) -> None:
+        self._catch_up()
+        for request in (*self.running, *self.waiting):
+            request.lost = True
+            request.reached.set()
         self.running, self.waiting = [], deque()
 
-    def _fits(self, seat: ScheduledRequest) -> bool:
-        return not self.running or self.held + seat.held + len(self.running) + 1 < self.capacity
+    def _fits(self, request: ScheduledRequest) -> bool:
+        return not self.running or self.held + request.held + len(self.running) + 1 < self.capacity
 
-    def _admit(self, seat: ScheduledRequest, unread: float) -> None:
-        self.running.append(seat)
+    def _admit(self, request: ScheduledRequest, unread: float) -> None:
+        self.running.append(request)
         self._decoded_until += unread / self._parameters.prefill_per_s
 
-    def _law(self) -> tuple[float, float]:
+    def _step_times(self) -> tuple[float, float]:
         """The time of the next step, and how much longer each one after it takes."""
         batch, held = len(self.running), self.held
         first_s = step_seconds(self._parameters, batch, held, self._eagle3)
@@ -107,31 +103,31 @@ class Scheduler:
             return
         self._decoded_until += spent_s
         if self.running:
-            first_s, rise_s = self._law()
+            first_s, rise_s = self._step_times()
             steps = 2 * spent_s / (first_s + sqrt(first_s**2 + 2 * rise_s * spent_s))
-            for seat in self.running:
-                seat.decoded += steps
+            for request in self.running:
+                request.decoded += steps
 
     def _tick(self) -> None:
         self._catch_up()
         self._plan()
 
     def _plan(self) -> None:
-        for seat in self.running:
-            if seat.decoded >= seat.mark - _CLOSE:
-                seat.mark = inf
-                seat.reached.set()
+        for request in self.running:
+            if request.decoded >= request.wanted - _CLOSE:
+                request.wanted = inf
+                request.reached.set()
         while len(self.running) > 1 and self.held >= self.capacity - 1:
             self.waiting.appendleft(self.running.pop())
             self.preemptions += 1
         while self.waiting and self._fits(self.waiting[0]):
-            self._admit(seat := self.waiting.popleft(), seat.held)
+            self._admit(request := self.waiting.popleft(), request.held)
         if self._timer is not None:
             self._timer.cancel()
-        steps = min((seat.mark - seat.decoded for seat in self.running), default=inf)
+        steps = min((request.wanted - request.decoded for request in self.running), default=inf)
         if len(self.running) > 1:
             steps = min(steps, (self.capacity - self.held) / len(self.running))
         if steps < inf:
-            first_s, rise_s = self._law()
+            first_s, rise_s = self._step_times()
             due = self._decoded_until + max(steps, 0.0) * (first_s + rise_s * steps / 2)
             self._timer = self._clock.call_at(due, self._tick)

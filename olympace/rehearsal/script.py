@@ -1,106 +1,110 @@
-"""One simulated attempt, acted out in Harmony tokens turn by turn."""
+"""One simulated attempt, turn by turn, in terms that suit either endpoint."""
 
-from functools import cache
-from itertools import cycle, islice
+from enum import Enum, auto
 from typing import NamedTuple
 
-from olympace.live.backends.vocabulary import CALL, encoding
+from olympace.policy.confidence import Trace
 from olympace.rehearsal.faults import CODE, InjectedFault
 from olympace.simulator.model.draws import Draw
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.speed_law import tool_seconds
 
-_FILLER = " This text stands in for a model's reasoning, and only its length matters."
-_THINK = "<|channel|>analysis<|message|>"
-_NEXT = "<|end|><|start|>assistant"
-_REPLY_FRAME = 11
-_MAX_OUTPUT = 4000  # tokens, which is within the tool's usual limit
-
-
-@cache
-def tokens_of(text: str) -> tuple[int, ...]:
-    return tuple(encoding().encode(text, allowed_special="all"))
+FILLER = " This text stands in for a model's reasoning, and only its length matters."
+_REPLY_FRAME = 11  # tokens around a tool's output
+_MAX_OUTPUT = 8000  # characters, which is within the tool's usual limit
 
 
-def filler(count: int) -> list[int]:
-    return list(islice(cycle(tokens_of(_FILLER)), max(count, 0)))
+class Prompt(NamedTuple):
+    """What the stand-in reads from a request."""
+
+    tokens: int
+    calls: int  # tool calls in its history
+    open_tokens: int  # of a turn that the model has begun, and is to go on with
+    opens_box: bool
+    one_token: str  # a text that is one token each time that it is repeated
 
 
-class ScriptedReply(NamedTuple):
-    """What to say to one request."""
+class Says(Enum):
+    CALL = auto()  # reasoning, then `text` as code
+    ANSWER = auto()  # reasoning, then `text` as the final message
+    SUMMARY = auto()  # a final message alone, which begins with `text`
+    BOX = auto()  # `text`, in a message that the prompt has opened
+    FILLER = auto()  # no end
 
-    tokens: list[int]
+
+class Turn(NamedTuple):
+    says: Says
+    text: str = ""
+    tokens: int = 0  # filler makes it up to this length
+
+
+class Reply(NamedTuple):
+    turn: Turn
+    skipped: int = 0  # tokens of the turn that the prompt already holds
     after_s: float = 0.0  # the time that the last tool call stands for
-    unread: int = 0
+    unread: int = 0  # tokens of the prompt that are in no cache
     fault: str = ""
 
 
+def box(answer: int | None) -> Turn:
+    return Turn(Says.BOX, f"{'?' if answer is None else answer}}}.")
+
+
 class Script:
-    """It says what its play says, at the length that the play gives, and can go on from any token."""
+    """It gives its draw's answer, at the draw's length, and can go on from any token."""
 
     def __init__(
-        self, play: Draw, parameters: Parameters, context: int, summary: bool, injected: InjectedFault | None
+        self, draw: Draw, parameters: Parameters, context: int, answers: bool, fault: InjectedFault | None
     ) -> None:
-        self.play, self.generated = play, 0
+        self.draw, self.generated = draw, 0
         self.answer: int | None = None  # what it has boxed
-        self._parameters, self._context, self._summary, self._mishap = parameters, context, summary, injected
-        self._turn = -1
-        self._turn_from = self._generated_before = 0
-        self._said: list[int] = []
+        self.trace: Trace | None = None  # its confidence, if log-probabilities are asked for
+        self._parameters, self._context, self._answers, self._fault = parameters, context, answers, fault
+        self._turn, self._number = Turn(Says.FILLER), -1
+        self._calls_before = self._generated_before = 0
         self._call_s = 0.0
 
-    def lines(self, prompt: list[int]) -> ScriptedReply:
-        heard, after_s = prompt[self._turn_from :], 0.0
-        if self._turn < 0 or CALL in heard:
-            self._turn, self._generated_before = self._turn + 1, self.generated
-            self._turn_from, heard, after_s = len(prompt), [], self._call_s
-            self._said = self._write_turn(len(prompt))
-        self.generated = self._generated_before + len(heard)
-        tokens, fault = self._said[len(heard) :], self._fault(in_code=False)
-        if fault == "header":
-            tokens = list(tokens_of("<|channel|>analysis to=python print(1)<|call|>"))
-        return ScriptedReply([] if fault == "empty" else tokens, after_s, 0, fault)
+    def reply(self, prompt: Prompt) -> Reply:
+        after_s = 0.0
+        if self._number < 0 or prompt.calls > self._calls_before:
+            self._number, after_s = self._number + 1, self._call_s
+            self._calls_before, self._generated_before = prompt.calls, self.generated
+            self._turn = self._next_turn(prompt)
+        self.generated = self._generated_before + prompt.open_tokens
+        return Reply(self._turn, prompt.open_tokens, after_s, fault=self._due_fault(in_code=False))
 
-    def box(self, answer: int | None) -> ScriptedReply:
-        """The rest of a box that was opened for it."""
-        self.answer = answer
-        return ScriptedReply(list(tokens_of(f"{'?' if answer is None else answer}}}.<|return|>")))
-
-    def sent(self, tokens: int) -> None:
+    def sent(self, tokens: int, finished: Turn | None) -> None:
         self.generated += tokens
-        if self._turn >= self.play.tool_calls and self.generated >= self._generated_before + len(self._said):
-            self.answer = self.play.answer if self.answer is None else self.answer
+        if finished is not None and finished.says is Says.ANSWER:
+            self.answer = self.draw.answer
 
-    def _fault(self, in_code: bool) -> str:
-        injected = self._mishap
-        if injected is None or self._turn < injected.turn or (injected.kind in CODE) != in_code:
+    def _due_fault(self, in_code: bool) -> str:
+        fault = self._fault
+        if fault is None or self._number < fault.turn or (fault.kind in CODE) != in_code:
             return ""
-        self._mishap = injected._replace(times=injected.times - 1) if injected.times > 1 else None
-        return injected.kind
+        self._fault = fault._replace(times=fault.times - 1) if fault.times > 1 else None
+        return fault.kind
 
-    def _write_turn(self, context: int) -> list[int]:
-        play = self.play
-        until = play.tokens * (self._turn + 1) // (play.tool_calls + 1)
-        if self._summary:
-            head, tail = "<|channel|>final<|message|>A simulated summary.", "<|return|>"
-        elif self._turn >= play.tool_calls:
-            box = "no answer" if play.answer is None else f"\\boxed{{{play.answer}}}"
-            head, tail = _THINK, f"{_NEXT}<|channel|>final<|message|>Simulated: {box}<|return|>"
-        else:
-            # The call prints what it takes to keep the context at the simulator's size.
-            wanted = self._context + until * (1 + self._parameters.tool_output_share)
-            output = wanted - context - (until - self.generated) - _REPLY_FRAME
-            head, tail = (
-                _THINK,
-                f"{_NEXT}<|channel|>analysis to=python code<|message|>{self._code(output)}<|call|>",
-            )
-        opening, closing = tokens_of(head), encoding().encode(tail, allowed_special="all")
-        return [*opening, *filler(until - self.generated - len(opening) - len(closing)), *closing]
+    def _next_turn(self, prompt: Prompt) -> Turn:
+        draw = self.draw
+        until = draw.tokens * (self._number + 1) // (draw.tool_calls + 1)
+        tokens = until - self.generated
+        if not self._answers:
+            return Turn(Says.SUMMARY, "A simulated summary.", tokens)
+        if self._number >= draw.tool_calls:
+            answer = "no answer" if draw.answer is None else f"\\boxed{{{draw.answer}}}"
+            return Turn(Says.ANSWER, f"Simulated: {answer}", tokens)
+        # The call prints what it takes to keep the context at the simulator's size.
+        wanted = self._context + until * (1 + self._parameters.tool_output_share)
+        output = wanted - prompt.tokens - tokens - _REPLY_FRAME
+        return Turn(Says.CALL, self._code(output, prompt.one_token), tokens)
 
-    def _code(self, output: float) -> str:
-        play, turn = self.play, self._turn
-        fails = (turn + 1) * play.tool_errors // play.tool_calls > turn * play.tool_errors // play.tool_calls
-        fault = self._fault(in_code=True)
-        self._call_s = self._parameters.call_s + self._parameters.error_s * (fails or bool(fault))
+    def _code(self, output: float, one_token: str) -> str:
+        errors, calls, number = self.draw.tool_errors, self.draw.tool_calls, self._number
+        fails = (number + 1) * errors // calls > number * errors // calls
+        fault = self._due_fault(in_code=True)
+        self._call_s = tool_seconds(self._parameters, 1.0, float(fails or bool(fault)))
         if fault:
             return CODE[fault]
-        return "1 / 0" if fails else f"print(' x' * {min(max(round(output), 1), _MAX_OUTPUT)})"
+        times = min(max(round(output), 1), _MAX_OUTPUT // len(one_token))
+        return "1 / 0" if fails else f"print({one_token!r} * {times})"

@@ -1,31 +1,36 @@
-"""A stand-in for vLLM on loopback, which plays the simulator's attempts at the simulator's speed."""
+"""A stand-in for vLLM on loopback, which serves the simulator's attempts at the simulator's speed."""
 
 import asyncio
 import socket
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from pydantic_core import from_json
 
 from olympace.errors import InputError
 from olympace.files import MEGABYTE
 from olympace.journal.entries import SIMULATED_MODEL
-from olympace.live.backends.vocabulary import STOP_TOKENS, VOCABULARY_SIZE, encode, encoding
+from olympace.live.backends.vocabulary import encoding
 from olympace.live.run.clock import Clock
 from olympace.policy.settings import Serving
-from olympace.rehearsal import wire
-from olympace.rehearsal.faults import RESTART_S
-from olympace.rehearsal.routing import Router
-from olympace.rehearsal.scheduler import EngineDead, Scheduler
-from olympace.rehearsal.script import Script, ScriptedReply
+from olympace.rehearsal import faults, wire
+from olympace.rehearsal.chat import ChatCompletion
+from olympace.rehearsal.completions import Completion
+from olympace.rehearsal.exchange import Exchange
+from olympace.rehearsal.outages import Outages
+from olympace.rehearsal.routing import AttemptKey, Router, key_in, unscripted
+from olympace.rehearsal.scheduler import Scheduler, StreamCut
+from olympace.rehearsal.script import Reply, Script
+from olympace.rehearsal.streaming import Streamer
 from olympace.simulator.model.world import World
 
 HANGS = ("never", "attempts", "always")
-_CUTTING = ("drop", "stall", "error", "death")
-_LAST_CHUNK = 40  # tokens at a turn's end that go out together, so that a box is never left half sent
+Endpoint = Callable[[Mapping[str, Any], str, str], Exchange[Any]]
 
 
 class StandIn:
@@ -40,23 +45,32 @@ class StandIn:
         clock: Clock,
         fault_rates: Mapping[str, float],
         *,
+        truths: Sequence[int] | None = None,
         port: int = 0,
         hang: str = "never",
     ) -> None:
-        encoding()
-        self.url, self.hang, self.truths = "", hang, world.truths
+        if serving.backend != "chat":
+            encoding()
+        self.url, self.hang, self.truths = "", hang, list(truths or world.truths)
         self.injected: Counter[str] = Counter()
         self._world, self._serving, self._clock, self._port = world, serving, clock, port
-        self._cast = Router(world, fault_rates)
+        self._router = Router(world, fault_rates, self.truths)
         self._gpu = Scheduler(world.parameters, serving.eagle3, clock)
+        self._streamer = Streamer(self._gpu, serving.stream_interval, world.parameters.entropy)
+        self.outages = Outages(clock, self._gpu.cut_all)
+        self._start_up_fault = faults.of_start_up(fault_rates, world.seed)
+        self._start_up_requests: int | None = None  # counted once the list of models has been asked for
         self._context = min(serving.context, self._gpu.capacity)
-        self._back_at = -1.0
-        self._prompt_tokens = self._generation_tokens = 0
+        self._opens_at: dict[tuple[str, int], float] = {}
+        self._prompt_tokens = 0
 
     async def __aenter__(self) -> Self:
-        app = web.Application(client_max_size=64 * MEGABYTE)
-        app.add_routes([web.get("/health", self._health), web.get("/metrics", self._metrics)])
-        app.add_routes([web.get("/v1/models", self._models), web.post("/v1/completions", self._complete)])
+        app = web.Application(client_max_size=64 * MEGABYTE, middlewares=[self._unless_out])
+        app.router.add_get("/health", self._health)
+        app.router.add_get("/metrics", self._metrics)
+        app.router.add_get("/v1/models", self._models)
+        app.router.add_post("/v1/completions", partial(self._generate, Completion))
+        app.router.add_post("/v1/chat/completions", partial(self._generate, ChatCompletion))
         try:
             listener = socket.create_server(("127.0.0.1", self._port))
         except (OSError, OverflowError) as error:
@@ -73,14 +87,33 @@ class StandIn:
     async def ready(self) -> None:
         """It has nothing to load."""
 
-    @property
-    def _dead(self) -> bool:
-        return self._clock.now() < self._back_at
+    @web.middleware
+    async def _unless_out(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if self._start_up_requests is not None:
+            self._start_up_requests += 1
+            if kind := self._due_at_start_up(outage=True):
+                self.outages.begin(kind, f"{self._world.seed}/start-up", at_start_up=True)
+        refusal = self.outages.reply_to(request)
+        return await handler(request) if refusal is None else refusal
+
+    def _due_at_start_up(self, outage: bool) -> str:
+        fault, requests = self._start_up_fault, self._start_up_requests or 0
+        if (
+            fault is None
+            or self._opens_at
+            or requests <= fault.turn
+            or (fault.kind in faults.OUTAGES) != outage
+        ):
+            return ""
+        self._start_up_fault = None
+        self.injected[faults.START_UP] += 1
+        return fault.kind
 
     async def _health(self, _: web.Request) -> web.Response:
-        return web.Response(status=503 if self._dead else 200)
+        return web.Response()
 
     async def _models(self, _: web.Request) -> web.Response:
+        self._start_up_requests = self._start_up_requests or 0
         return web.json_response(wire.models(SIMULATED_MODEL, self._context))
 
     async def _metrics(self, _: web.Request) -> web.Response:
@@ -91,115 +124,98 @@ class StandIn:
             "kv_cache_usage_perc": gpu.held / gpu.capacity,
             "num_preemptions_total": gpu.preemptions,
             "prompt_tokens_total": self._prompt_tokens,
-            "generation_tokens_total": self._generation_tokens,
+            "generation_tokens_total": self._streamer.generated,
         }
         # Under EAGLE-3, vLLM 0.11.2 counts blocks of which a token takes two.
-        return web.Response(
-            text=wire.metrics(SIMULATED_MODEL, values, gpu.capacity * (1 + self._serving.eagle3))
-        )
+        told_capacity = gpu.capacity * (1 + self._serving.eagle3)
+        return web.Response(text=wire.metrics(SIMULATED_MODEL, values, told_capacity))
 
-    async def _complete(self, request: web.Request) -> web.StreamResponse:
+    async def _generate(self, endpoint: Endpoint, request: web.Request) -> web.StreamResponse:
         try:
             body = from_json(await request.read())
-            prompt = encode(body["prompt"]) if isinstance(body["prompt"], str) else list(body["prompt"])
-            max_tokens, known = (
-                int(body.get("max_tokens", 16)),
-                min(prompt) >= 0 and max(prompt) < VOCABULARY_SIZE,
-            )
-            if not 0 <= (body.get("logprobs") or 0) <= 20:
-                raise ValueError("logprobs must be from 0 to 20")
-        except (ValueError, TypeError, KeyError) as error:
+            request_id = request.headers.get("X-Request-Id") or str(body.get("request_id") or "")
+            exchange = endpoint(body, SIMULATED_MODEL, request_id)
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             return wire.refusal(400, f"The request cannot be read: {error!r}")
-        if (refusal := self._refusal(body, len(prompt), max_tokens)) is not None:
+        read = exchange.prompt.tokens
+        max_tokens = max(1, self._context - read) if exchange.max_tokens is None else exchange.max_tokens
+        if (refusal := self._refusal(body, read, max_tokens)) is not None:
             return refusal
-        reply = web.StreamResponse()
-        reply.content_type = "text/event-stream" if body.get("stream") else "application/json"
-        reply.charset = "utf-8"
+        if exchange.failure:
+            return web.Response(body=wire.error_event(exchange.failure) + wire.DONE, headers=wire.STREAM)
+
+        if (key := key_in(request_id)) is None:
+            script, reply = None, unscripted(request_id, exchange, max_tokens)
+            reply = reply._replace(fault=self._due_at_start_up(outage=False))
+        else:
+            # A collection starts an attempt that was cut off again, under the same id.
+            script, reply = self._router.reply(key, exchange, afresh=request_id.endswith("-1"))
+            reply = reply._replace(after_s=reply.after_s + self._until_open(key))
+            if (refusal := self._injected_refusal(request, key, reply.fault)) is not None:
+                return refusal
+
+        response = web.StreamResponse(headers=wire.STREAM if exchange.streams else wire.JSON)
         with suppress(ConnectionError):
-            await reply.prepare(request)
+            await response.prepare(request)
+            if self.hang == "always" or (self.hang == "attempts" and script is not None):
+                await asyncio.Future()
             try:
-                if known:
-                    await self._play(request, reply, body, prompt, max_tokens)
-                else:
-                    await reply.write(
-                        wire.error_event(f"Token id {max(prompt)} is out of vocabulary") + wire.DONE
-                    )
-            except EngineDead:
-                await reply.write(wire.error_event(wire.ENGINE_DEAD) + wire.DONE)
-        return reply
+                await response.write(await self._stream(response, exchange, script, reply, max_tokens))
+            except StreamCut:
+                if (outage := self.outages.current()) and outage.kind == "death":
+                    await response.write(wire.error_event(wire.ENGINE_DEAD) + wire.DONE)
+                elif request.transport is not None:
+                    request.transport.close()
+        return response
 
     def _refusal(self, body: dict[str, Any], read: int, max_tokens: int) -> web.Response | None:
-        if self._dead:
-            return wire.refusal(500, wire.ENGINE_DEAD)
         if body.get("model", SIMULATED_MODEL) != SIMULATED_MODEL:
             return wire.refusal(404, f"The model `{body['model']}` does not exist.", "model")
         if max_tokens < 1:
             return wire.refusal(400, f"max_tokens must be at least 1, got {max_tokens}.", "max_tokens")
         if read + max_tokens > self._context:  # as vLLM 0.11.2 does; later versions clamp
-            limit = f"This model's maximum context length is {self._context} tokens"
-            return wire.refusal(400, f"{limit}; {read} + {max_tokens} were asked for.", "input_tokens")
+            return wire.too_long(self._context, read, max_tokens)
         return None
 
-    async def _play(
-        self,
-        request: web.Request,
-        reply: web.StreamResponse,
-        body: dict[str, Any],
-        prompt: list[int],
-        limit: int,
-    ) -> None:
-        request_id = str(body.get("request_id") or "")
-        if self._cast.opens_problem(request_id):
-            self._gpu.stall(self._world.parameters.problem_s)
-        actor, lines = self._cast.lines(request_id, prompt, limit)
-        if self.hang == "always" or (self.hang == "attempts" and actor is not None):
-            await asyncio.Future()
-        if lines.after_s:
-            await self._clock.sleep(lines.after_s)
-        if self._dead:
-            raise EngineDead
-        entropy = (actor and actor.play.entropy) or self._world.parameters.entropy
-        completion = wire.Completion(body, SIMULATED_MODEL, prompt, entropy)
-        self._prompt_tokens += len(prompt)
-        await self._decode(reply, completion, actor, lines, len(prompt), limit, bool(body.get("stream")))
-        if lines.fault:
-            self.injected[lines.fault] += 1
-        if lines.fault == "death":
-            self._back_at = self._clock.now() + RESTART_S
-            self._gpu.crash()
-            raise EngineDead
-        if lines.fault == "stall":
-            await asyncio.Future()
-        if lines.fault == "drop" and request.transport is not None:
-            request.transport.close()
-        elif lines.fault == "error":
-            await reply.write(wire.error_event("A simulated error.") + wire.DONE)
-        elif body.get("stream"):
-            await reply.write(completion.ending())
+    def _until_open(self, key: AttemptKey) -> float:
+        """A problem's first tokens come `problem_s` after its first request."""
+        now = self._clock.now()
+        opens_at = self._opens_at.setdefault((key.run, key.problem), now + self._world.parameters.problem_s)
+        return max(0.0, opens_at - now)
 
-    async def _decode(
+    def _injected_refusal(self, request: web.Request, key: AttemptKey, fault: str) -> web.Response | None:
+        if fault:
+            self.injected[fault] += 1
+        if fault == "refusal":
+            return wire.refusal(400, "A simulated filter refused this request.")
+        if fault in faults.OUTAGES and fault != "death":
+            self.outages.begin(fault, f"{self._world.seed}/{key.problem}/{key.id}")
+            return self.outages.reply_to(request)
+        return None
+
+    async def _stream(
         self,
-        reply: web.StreamResponse,
-        completion: wire.Completion,
-        actor: Script | None,
-        lines: ScriptedReply,
-        read: int,
-        limit: int,
-        stream: bool,
-    ) -> None:
-        tokens = lines.tokens[:limit]
-        finish: str | None = "stop" if not tokens or tokens[-1] in STOP_TOKENS else "length"
-        if lines.fault in _CUTTING:
-            tokens, finish = tokens[: max(0, min(len(tokens) // 2, len(tokens) - _LAST_CHUNK))], None
-        whole = len(tokens) - (_LAST_CHUNK if finish == "stop" else 0)
-        marks = range(1, max(whole, min(2, len(tokens))), self._serving.stream_interval) if stream else ()
-        sent = 0
-        with self._gpu.seat(read, lines.unread) as seat:
-            for mark in (*marks, len(tokens)):
-                await self._gpu.decode(seat, mark)
-                chunk = completion.chunk(tokens[sent:mark], finish if mark == len(tokens) else None)
-                self._generation_tokens += mark - sent
-                if actor is not None:
-                    actor.sent(mark - sent)
-                await reply.write(wire.event(chunk) if stream else chunk.encode())
-                sent = mark
+        response: web.StreamResponse,
+        exchange: Exchange[Any],
+        script: Script | None,
+        reply: Reply,
+        max_tokens: int,
+    ) -> bytes:
+        """Send the reply's tokens, and return what ends it."""
+        if reply.after_s:
+            await self._clock.sleep(reply.after_s)
+        if (outage := self.outages.current()) and outage.cuts_streams:
+            raise StreamCut
+        self._prompt_tokens += exchange.prompt.tokens
+        if reply.fault == "header":
+            return exchange.garbled() + wire.DONE
+        await self._streamer.send(response.write, exchange, script, reply, max_tokens)
+        if reply.fault == "death":
+            self.outages.begin("death", "")
+        if reply.fault in ("death", "drop"):
+            raise StreamCut
+        if reply.fault == "stall":
+            await asyncio.Future()
+        if reply.fault == "error":
+            return wire.error_event("A simulated error.") + wire.DONE
+        return exchange.ending() if exchange.streams else b""

@@ -10,7 +10,8 @@ from olympace.journal import read_journal
 from olympace.live import replay
 from olympace.policy import Ending
 from olympace.rehearsal import rehearse
-from olympace.rehearsal.faults import RESTART_S, draw
+from olympace.rehearsal.faults import of_attempt
+from olympace.rehearsal.outages import RESTART_S
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,7 @@ def test_pace_ends_in_time_with_faults_on(brief_profile, tmp_path):
 
 
 def seed_where(rates, wanted):
-    return next(seed for seed in count() if wanted([draw(rates, f"{seed}/0/s{n}", 1) for n in range(3)]))
+    return next(seed for seed in count() if wanted([of_attempt(rates, seed, 0, f"s{n}") for n in range(3)]))
 
 
 def outcomes(journal):
@@ -63,7 +64,7 @@ def outcomes(journal):
 )
 def test_a_passing_fault_of_the_server_costs_time_and_no_answer(brief_profile, tmp_path, fault, noted):
     same = {"problems": 1, "limit_s": 2000, "profile": brief_profile, "show": False}
-    same["seed"] = seed_where({fault: 1}, lambda mishaps: mishaps[0].times == mishaps[1].times == 1)
+    same["seed"] = seed_where({fault: 1}, lambda drawn: drawn[0].times == drawn[1].times == 1)
     calm = rehearse("vote:attempts=2,python=false", folder=tmp_path / "calm", **same)
     rough = rehearse("vote:attempts=2,python=false", folder=tmp_path / "rough", faults={fault: 1}, **same)
     assert outcomes(rough) == outcomes(calm)
@@ -74,9 +75,7 @@ def test_a_passing_fault_of_the_server_costs_time_and_no_answer(brief_profile, t
 
 def test_a_lasting_fault_costs_only_its_own_attempt(brief_profile, tmp_path):
     faults = {"empty": 0.5}
-    seed = seed_where(
-        faults, lambda mishaps: mishaps[0] and mishaps[0].times > 1 and mishaps[1:] == [None, None]
-    )
+    seed = seed_where(faults, lambda drawn: drawn[0] and drawn[0].times > 1 and drawn[1:] == [None, None])
     policy = "vote:attempts=2,python=false"
     journal = rehearse(policy, folder=tmp_path, problems=1, profile=brief_profile, faults=faults, seed=seed)
     assert [id for id, (ending, _) in outcomes(journal).items() if ending is Ending.FAILED] == ["s0"]
@@ -85,7 +84,7 @@ def test_a_lasting_fault_costs_only_its_own_attempt(brief_profile, tmp_path):
 
 def test_code_that_hangs_floods_or_kills_its_kernel_costs_one_call(brief_profile, tmp_path):
     faults = dict.fromkeys(("hang", "flood", "kill"), 1 / 3)
-    seed = seed_where(faults, lambda mishaps: {injected.kind for injected in mishaps} == faults.keys())
+    seed = seed_where(faults, lambda drawn: {injected.kind for injected in drawn} == faults.keys())
     journal = rehearse(
         "vote:attempts=3", folder=tmp_path, problems=1, profile=brief_profile, faults=faults, seed=seed
     )

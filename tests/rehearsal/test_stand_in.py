@@ -14,11 +14,11 @@ from olympace.live import Solver
 from olympace.live.backends.dialogue import Opening, Turn
 from olympace.live.backends.harmony import HarmonyBackend
 from olympace.policy import Rules
-from olympace.rehearsal import stand_in, wire
+from olympace.rehearsal import logprobs, stand_in
 from olympace.rehearsal.clocks import VirtualClock
 from olympace.rehearsal.scheduler import Scheduler
-from olympace.simulator.model.gpu import step_seconds
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.speed_law import step_seconds
 
 
 @pytest.fixture(scope="module")
@@ -108,8 +108,8 @@ def test_the_driver_reads_a_real_vllms_recorded_turns(shared):
 
 
 @pytest.mark.parametrize("entropy", [0.01, 0.7, 2.0])
-def test_log_probabilities_carry_the_plays_entropy(entropy):
-    nats = -sum(2.718281828459045**logprob * logprob for logprob in wire.top_logprobs(entropy, 5))
+def test_log_probabilities_carry_the_draws_entropy(entropy):
+    nats = -sum(2.718281828459045**logprob * logprob for logprob in logprobs.with_entropy(entropy, 5))
     assert nats / 0.6931471805599453 == pytest.approx(entropy, abs=1e-5)
 
 
@@ -118,8 +118,8 @@ def finishing_times(parameters, requests):
     gpu = Scheduler(parameters, False, clock)
 
     async def one(prompt, tokens):
-        with gpu.seat(prompt, 0) as seat:
-            await gpu.decode(seat, tokens)
+        with gpu.scheduled(prompt, 0) as request:
+            await gpu.decode(request, tokens)
         return clock.now()
 
     async def together():
@@ -130,20 +130,20 @@ def finishing_times(parameters, requests):
 
 
 def test_requests_share_the_gpu_by_the_speed_law():
-    world = Parameters()
-    both = sum(step_seconds(world, 2, 20_000 + 2 * step + 1) for step in range(1000))
-    alone = sum(step_seconds(world, 1, 10_000.5 + step) for step in range(1000, 3000))
-    assert finishing_times(world, [(10_000, 1000), (10_000, 3000)]) == (
+    parameters = Parameters()
+    both = sum(step_seconds(parameters, 2, 20_000 + 2 * step + 1) for step in range(1000))
+    alone = sum(step_seconds(parameters, 1, 10_000.5 + step) for step in range(1000, 3000))
+    assert finishing_times(parameters, [(10_000, 1000), (10_000, 3000)]) == (
         pytest.approx([both, both + alone]),
         0,
     )
 
 
 def test_past_the_kv_capacity_the_newest_waits_and_is_recomputed():
-    world = replace(Parameters(), kv_capacity=3000, prefill_per_s=100, step_ms_per_100k=0)
-    (first, second), preemptions = finishing_times(world, [(1000, 1000)] * 2)
-    alone = 500 * step_seconds(world, 1, 0)
-    assert first == pytest.approx(500 * step_seconds(world, 2, 0) + alone, rel=0.01)
+    parameters = replace(Parameters(), kv_capacity=3000, prefill_per_s=100, step_ms_per_100k=0)
+    (first, second), preemptions = finishing_times(parameters, [(1000, 1000)] * 2)
+    alone = 500 * step_seconds(parameters, 1, 0)
+    assert first == pytest.approx(500 * step_seconds(parameters, 2, 0) + alone, rel=0.01)
     assert (second - first, preemptions) == (pytest.approx(1500 / 100 + alone, rel=0.01), 1)
 
 

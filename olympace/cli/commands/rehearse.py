@@ -28,9 +28,15 @@ def command(
     ] = None,
     speed: Annotated[float, Option("--speed", help="With --serve: how many times faster than life.")] = 1.0,
     hang: Annotated[str, Option("--hang", help="With --serve: never, attempts or always.")] = "never",
+    truth: Annotated[
+        Path | None,
+        Option(
+            "--truth", metavar="PROBLEMS", help="With --serve: aim at the answers in this file of problems."
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run the live driver against a stand-in that plays simulated attempts. No GPU is needed."""
+    """Run the live driver against a stand-in that serves simulated attempts. No GPU is needed."""
     from olympace.cli.runs import print_run, resumable
     from olympace.live.defaults import DEFAULT_POLICY
     from olympace.rehearsal import rehearse, stand_in
@@ -39,6 +45,8 @@ def command(
     if port is not None:
         if folder is not None or limit is not None:
             raise InputError("--serve runs no contest, so it takes neither -o nor --limit")
+        if truth is not None and problems is not None:
+            raise InputError("--truth says how many problems there are, so leave out --problems")
         count = 50 if problems is None else problems
         serving = stand_in(
             policy,
@@ -50,6 +58,7 @@ def command(
             speed=speed,
             hang=hang,
             port=port,
+            truth=truth,
         )
         with suppress(KeyboardInterrupt), serving as server:
             if as_json:
@@ -61,8 +70,8 @@ def command(
         return
     if folder is None:
         raise InputError("name a folder for the run with -o")
-    if (speed, hang) != (1.0, "never"):
-        raise InputError("--speed and --hang go with --serve")
+    if (speed, hang, truth) != (1.0, "never", None):
+        raise InputError("--speed, --hang and --truth go with --serve")
     count = 10 if problems is None else problems
     with resumable(folder), redirect_stdout(sys.stderr):
         journal = rehearse(
