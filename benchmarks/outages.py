@@ -38,6 +38,7 @@ from olympace.rehearsal import faults, stand_in
 from olympace.rehearsal.outages import Outage
 from olympace.rehearsal.rehearsing import prepare
 from olympace.simulator import Profile, load_profile
+from olympace.simulator.model.speed_law import kv_capacity
 
 PROBLEMS = 5
 LIMITS_S = (600, 1200, 1800)
@@ -88,14 +89,14 @@ def check(case: Case, seed: int) -> Result:
             return Result([f"it did not run: {error}"], server.injected, 0)
         journal = read_journal(folder)
     problems, served = journal.problems, journal.served
+    capacity = kv_capacity(short_attempts().values(), plan.policy.settings.serving.eagle3)
     failed = {
         f"it took {journal.clock_s:.0f} s": journal.clock_s > case.limit_s,
         "it lacks one answer a problem": [p.id for p in problems if p.answer is not None]
         != [q.id for q in questions],
         "its replay differs": bool(replay(journal).mismatches),
         "its policy failed": any(problem.policy_fault for problem in problems),
-        f"start-up found {served}": (served.backend, served.kv_capacity)
-        != (case.backend, SHORT_ATTEMPTS["kv_capacity"]),
+        f"start-up found {served}": (served.backend, served.kv_capacity) != (case.backend, capacity),
         "its attempts lack log-probabilities": any(
             attempt.entropy is None
             for p in problems
@@ -190,13 +191,11 @@ def main() -> int:
             print(f"Seed {seed}, {what}: {'; '.join(result.complaints)}", flush=True)
         if len(results) % 100 == 0:
             print(f"{len(results)} done", file=sys.stderr, flush=True)
-    sound, cpu_s = sum(not result.complaints for result in results), sum(os.times()[:4])
-    print(
-        f"{sound} of {len(results)} runs were sound, in {time.monotonic() - began:.0f} s and {cpu_s:.0f} s of CPU."
-    )
-    print(
-        f"Problems with no vote: {sum(result.without_vote for result in results)} of {PROBLEMS * len(results)}."
-    )
+    sound, wall_s = sum(not result.complaints for result in results), time.monotonic() - began
+    cpu_s = sum(os.times()[:4])  # the policies' processes too
+    print(f"{sound} of {len(results)} runs were sound, in {wall_s:.0f} s and {cpu_s:.0f} s of CPU.")
+    without_vote = sum(result.without_vote for result in results)
+    print(f"Problems with no vote: {without_vote} of {PROBLEMS * len(results)}.")
     print(f"Faults: {dict(sum((result.injected for result in results), Counter()).most_common())}")
     return int(sound < len(results))
 
