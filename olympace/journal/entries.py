@@ -52,6 +52,7 @@ class Served(NamedTuple):
     context_limit: int
     model: str = ""
     backend: str = ""
+    kv_assumed: bool = False  # the server did not tell its capacity
 
 
 class Question(NamedTuple):

@@ -143,7 +143,9 @@ class Journal:
             raise ValueError(f"problem {collected.problem} is not listed")
         problem, attempt = self.problems[collected.problem], collected.attempt
         attempt_id.role_of(attempt.id)  # raises for an unknown role
-        problem.attempts += (attempt,)
+        # One that was cut short or failed is run again under its id.
+        problem.attempts = (*(other for other in problem.attempts if other.id != attempt.id), attempt)
+        problem.traces.pop(attempt.id, None)
         if collected.confidence_trace:
             Trace.from_text(collected.confidence_trace)  # raises for a damaged one
             problem.traces[attempt.id] = collected.confidence_trace

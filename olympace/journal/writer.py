@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from olympace import __version__
 from olympace.files import PathLike, write_text
+from olympace.journal.collection import Timing
 from olympace.journal.entries import JOURNAL_NAME, VERSION, Answered, Entry, Header, Kind, encode
 from olympace.journal.reader import is_whole
 from olympace.policy.records import Rules
@@ -27,7 +28,8 @@ def new_header(
 class JournalWriter:
     """With a header it begins a journal in `folder`; with None it goes on with the one there.
 
-    Each line reaches the system at once, so it survives the process. An answer also reaches the disk.
+    Each line reaches the system at once, so it survives the process. An answer also reaches the disk, as
+    do a collection's timings, which come every few seconds.
     """
 
     def __init__(self, folder: PathLike, header: Header | None) -> None:
@@ -60,7 +62,7 @@ class JournalWriter:
         self._lines += 1  # numbered, so that a reader can tell when one has gone
         self._file.write(_line(encode(entry) | {"line": self._lines}).encode())
         self._file.flush()
-        if isinstance(entry, Answered):
+        if isinstance(entry, Answered | Timing):
             os.fsync(self._file.fileno())
 
     def close(self) -> None:

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from olympace.policy import Ending
-from olympace.simulator.model.gpu import Gpu
+from olympace.simulator.model.gpu import Gpu, Job, Prefix
 from olympace.simulator.model.parameters import Parameters
 
 WORLD = Parameters(tool_output_share=0, churn=0, prefill_per_s=1000)
 
 
 def job(key, tokens, prompt=0, calls=0, errors=0):
-    return tokens, 0, key, Ending.ANSWERED, 1, tokens, prompt + tokens, calls, errors, None
+    return Job(key, Ending.ANSWERED, 1, tokens, prompt + tokens, calls, errors, None)
 
 
 def started(*jobs, world=WORLD, eagle3=False):
@@ -24,7 +24,7 @@ def started(*jobs, world=WORLD, eagle3=False):
 
 
 def times(gpu):
-    return {ended.id: ended.at for ended in gpu.run(1e9, 999)}
+    return {ended.id: ended.ends_at for ended in gpu.run(1e9, 999)}
 
 
 def step_by_step(lengths, capacity=inf):
@@ -74,16 +74,19 @@ def test_churn_costs_only_while_attempts_wait():
 
 
 def test_stopping_on_the_way_changes_nothing_and_progress_is_right():
-    jobs = job("a", 5000, 100, 10), job("b", 9000, 100, 30)
-    gpu = started(*jobs)
+    def jobs():
+        return job("a", 5000, 100, 10), job("b", 9000, 100, 30)
+
+    first, second = jobs()
+    gpu = started(first, second)
     assert gpu.run(1000 * (5.16 + 1.04 + 1.56 * 1200 / 1e5) / 1000 + 1e-4, 1) == []
-    assert gpu.progress("a")[:4] == (1000, 1100, 2, 0)
-    assert times(gpu) == pytest.approx(times(started(*jobs)))
+    assert gpu.steps_left(first) == pytest.approx(4000, abs=0.1)
+    assert times(gpu) == pytest.approx(times(started(*jobs())))
 
 
 def test_a_cancelled_attempt_frees_the_gpu():
-    gpu = started(job("a", 5000), job("b", 9000))
-    gpu.cancel(["b"])
+    gpu = started(job("a", 5000), second := job("b", 9000))
+    gpu.cancel([second])
     assert times(gpu) == pytest.approx(times(started(job("a", 5000))))
 
 
@@ -91,7 +94,7 @@ def test_forks_of_one_parent_hold_its_tokens_once():
     def preemptions(*parents):
         gpu = Gpu(replace(WORLD, kv_capacity=13_000))
         for index, parent in enumerate(parents):
-            gpu.start(job(str(index), 1000, 6000), prefix=(parent, 6000))
+            gpu.start(job(str(index), 1000, 6000), prefix=Prefix(parent, 6000))
         times(gpu)
         return gpu.preemptions
 

@@ -1,6 +1,7 @@
 """The referee's record of the attempts at the problem in hand."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from olympace.policy.records import Attempt, Ending, Running, Start
 from olympace.policy.referee.orders import Refused, check_start, numbered
@@ -31,7 +32,7 @@ class OpenProblem:
     def start(self, starts: Sequence[Start], at: float) -> tuple[Order, ...]:
         if sum(self._counts.values()) + len(starts) > MAX_ATTEMPTS:
             raise Refused(f"over {MAX_ATTEMPTS} attempts")
-        for start in starts:
+        for start, _ in groupby(starts):
             check_start(start, self.finished)
         orders = numbered(starts, self._counts, at - self.began_at)
         for order in orders:

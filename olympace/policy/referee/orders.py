@@ -1,6 +1,7 @@
 """Turning a policy's starts into orders: each is checked and given its id."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from olympace.policy import attempt_id
 from olympace.policy.records import Attempt, Start
@@ -34,9 +35,10 @@ def check_start(start: Start, finished: Sequence[Attempt]) -> None:
 def numbered(starts: Sequence[Start], counts: dict[str, int], started_s: float) -> tuple[Order, ...]:
     """Number each start within its series. `counts` holds the numbers used, and is updated."""
     orders = []
-    for start in starts:
+    for start, alike in groupby(starts):
         series = attempt_id.series_of(start)
-        ordinal = counts.get(series, 0)
-        counts[series] = ordinal + 1
-        orders.append(Order(attempt_id.in_series(series, ordinal), ordinal, start, started_s))
+        first = counts.get(series, 0)
+        counts[series] = first + len(list(alike))
+        for ordinal in range(first, counts[series]):
+            orders.append(Order(attempt_id.in_series(series, ordinal), ordinal, start, started_s))
     return tuple(orders)

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from olympace.policy.confidence import NO_CONFIDENCE, Confidence
@@ -83,7 +84,8 @@ class Resumed(NamedTuple):
 Event = Posed | Ended | Woke | Decided | PolicyFailed | Resumed
 
 
-class Order(NamedTuple):
+@dataclass(slots=True)
+class Order:
     """An attempt to run."""
 
     id: str
@@ -92,30 +94,35 @@ class Order(NamedTuple):
     started_s: float
 
 
-class Launch(NamedTuple):
+@dataclass(slots=True)
+class Launch:
     orders: tuple[Order, ...]
 
 
-class Cancel(NamedTuple):
+@dataclass(slots=True)
+class Cancel:
     """Stop these attempts. No `Ended` is owed for them."""
 
     ids: tuple[str, ...]
 
 
-class WrapUp(NamedTuple):
+@dataclass(slots=True)
+class WrapUp:
     """Force a box from these attempts now. Each still ends with an `Ended`."""
 
     ids: tuple[str, ...]
 
 
-class Ask(NamedTuple):
+@dataclass(slots=True)
+class Ask:
     """Put the view to the policy. The next event must be `Decided` or `PolicyFailed`, by the time `by`."""
 
     view: View
     by: float
 
 
-class Wait(NamedTuple):
+@dataclass(slots=True)
+class Wait:
     """Feed the next `Ended`, or `Woke` at `until`. An attempt that ends exactly then comes first.
 
     Nothing but a fault is acted on before `endings` attempts have ended.
@@ -125,7 +132,8 @@ class Wait(NamedTuple):
     endings: int = 1
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     """Give this answer. Whatever is still running is cancelled with it."""
 
     problem: PastProblem

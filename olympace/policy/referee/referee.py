@@ -59,6 +59,7 @@ class Referee:
         self._context_limit = context_limit
         self._stop_at = hard_stop_s(rules)
         self._valid_answers = range(rules.min_answer, rules.max_answer + 1)
+        self._problems_left = rules.problems
         self._memory: Any = None
         self._is_open = False
         self._begin(0.0)
@@ -119,10 +120,9 @@ class Referee:
         if self._decisions > MAX_DECISIONS:
             return self._step_in(at, POLICY_FAULT, f"over {MAX_DECISIONS} decisions", progress_of)
         problem, time_left_s = self._problem, self._stop_at - at
-        problems_left = max(1, self.rules.problems - len(self.past))  # more may come than were announced
         view = View(
             time_left_s,
-            problems_left,
+            self._problems_left,
             at - problem.began_at,
             problem.finished,
             problem.running_attempts(progress_of),
@@ -133,7 +133,7 @@ class Referee:
             self._context_limit,
             self._memory,
         )
-        return [Ask(view, at + min(DECISION_S, time_left_s))]
+        return [Ask(view, at + (DECISION_S if time_left_s > DECISION_S else time_left_s))]
 
     def _carry_out(self, decision: Decision, at: float, progress_of: ProgressOf) -> list[Command]:
         if type(decision) is not Submit and type(decision) is not GoOn:
@@ -190,5 +190,6 @@ class Referee:
         attempts = problem.replaced + problem.finished
         answered = PastProblem(answer, reason, problem.began_at, at - problem.began_at, attempts)
         self.past += (answered,)
+        self._problems_left = max(1, self._problems_left - 1)  # more may come than were announced
         self._is_open = False
         return [Answer(answered, fault)]

@@ -5,13 +5,15 @@ before a wake-up at that moment. SimPy is woken only for moments at which the po
 """
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import simpy
 
 from olympace.policy.records import Decide, PastProblem
 from olympace.policy.referee.consult import consult
+from olympace.policy.referee.deadlines import hard_stop_s
 from olympace.policy.referee.protocol import (
+    Answer,
     Ask,
     Cancel,
     Command,
@@ -21,14 +23,14 @@ from olympace.policy.referee.protocol import (
     ProgressOf,
     Wait,
     Woke,
+    WrapUp,
 )
-from olympace.policy.referee.referee import Referee, hard_stop_s
+from olympace.policy.referee.referee import Referee
 from olympace.policy.settings import Settings
 from olympace.simulator.model.engine import Engine
 from olympace.simulator.model.world import BaseWorld
 
 Handle = Callable[[Event, ProgressOf], list[Command]]
-_new = tuple.__new__
 
 
 class Contest(NamedTuple):
@@ -37,6 +39,9 @@ class Contest(NamedTuple):
     seconds: float
     faults: list[str]
     preemptions: int
+    # What the policy really used: judges, summaries, forks, follow_ups, forced_boxes, notes, variants and
+    # confidence.
+    features: frozenset[str] = frozenset()
 
     @property
     def score(self) -> int:
@@ -49,14 +54,20 @@ def simulate(
     decide: Decide, settings: Settings, world: BaseWorld, observe: Callable[[Handle], Handle] | None = None
 ) -> Contest:
     """`observe` wraps the referee's `handle`, for whoever wants to see or record its inputs."""
-    engine = Engine(world, settings)
+    return simulate_on(Engine(world, settings), decide, world, observe)
+
+
+def simulate_on(
+    engine: Engine, decide: Decide, world: BaseWorld, observe: Callable[[Handle], Handle] | None
+) -> Contest:
     referee = Referee(world.rules, engine.gpu.capacity, engine.context_limit)
     handle = observe(referee.handle) if observe else referee.handle
     faults: list[str] = []
     environment = simpy.Environment()
     environment.process(_contest(environment, decide, world, engine, handle, faults))
     environment.run()
-    return Contest(referee.past, world.truths, environment.now, faults, engine.gpu.preemptions)
+    features = frozenset(engine.features)
+    return Contest(referee.past, world.truths, environment.now, faults, engine.gpu.preemptions, features)
 
 
 def _contest(
@@ -67,30 +78,31 @@ def _contest(
     handle: Handle,
     faults: list[str],
 ) -> Generator[simpy.Event, None, None]:
-    gpu, timeout, progress = engine.gpu, environment.timeout, engine.gpu.progress
+    progress = engine.progress
     now = min(world.parameters.startup_s, hard_stop_s(world.rules))
-    yield timeout(now)
+    yield environment.timeout(now)
     for problem in range(world.rules.problems):
         engine.begin(problem, now)
-        commands: list[Any] = handle(_new(Posed, (now,)), progress)
+        commands = handle(Posed(now), progress)
         while True:
             last = commands.pop()
             for command in commands:
                 if type(command) is Launch:
-                    engine.launch(command[0])
+                    engine.launch(command.orders)
                 elif type(command) is Cancel:
-                    gpu.cancel(command[0])
-                else:
-                    engine.wrap_up(command[0])
+                    engine.cancel(command.ids)
+                elif type(command) is WrapUp:
+                    engine.wrap_up(command.ids)
             if type(last) is Ask:
-                commands = handle(consult(decide, last[0], now), progress)
+                commands = handle(consult(decide, last.view, now), progress)
             elif type(last) is Wait:
-                events: Sequence[Event] = gpu.run(last[0], last[1]) or [Woke(gpu.now)]
-                yield timeout(gpu.now - now)
-                now = gpu.now
+                events: Sequence[Event] = engine.run(last.until, last.endings) or [Woke(engine.gpu.now)]
+                yield environment.timeout(engine.gpu.now - now)
+                now = engine.gpu.now
                 for event in events:
                     commands = handle(event, progress)
             else:
+                assert type(last) is Answer
                 if last.fault is not None:
                     faults.append(last.fault)
                 break

@@ -1,169 +1,243 @@
 """The simulated server: it carries out the referee's commands, with a world's attempts on the GPU."""
 
 from itertools import cycle, repeat
+from math import floor
+from typing import Any
 
 import numpy as np
 
+from olympace.policy import attempt_id
+from olympace.policy.confidence import NO_CONFIDENCE, Confidence, Trace
 from olympace.policy.records import Ending, Role, Start
-from olympace.policy.referee.protocol import Order
+from olympace.policy.referee.protocol import Ended, Order, Progress
+from olympace.policy.roles import ROLES
 from olympace.policy.settings import FORCING_ROOM, Settings
+from olympace.simulator.model.drawn_confidence import DrawnConfidence
 from olympace.simulator.model.draws import Draw, Parent
-from olympace.simulator.model.gpu import Gpu, Job
+from olympace.simulator.model.gpu import Gpu, Job, Prefix
 from olympace.simulator.model.world import BLOCK, BaseWorld
 
 FORCED_TOKENS = 8
-_ANSWERED, _NO_ANSWER = Ending.ANSWERED, Ending.NO_ANSWER
+_FEATURE_OF = {
+    Role.JUDGE: "judges",
+    Role.SUMMARISE: "summaries",
+    Role.CONTINUE: "forks",
+    Role.FOLLOW_UP: "follow_ups",
+}
+# Looking up a member of an enumeration is slow, and these are needed for every attempt.
+_SOLVE, _ANSWERED, _NO_ANSWER, _FORCED = Role.SOLVE, Ending.ANSWERED, Ending.NO_ANSWER, Ending.FORCED
 
 
 def _is_plain(start: Start) -> bool:
-    return start.role is Role.SOLVE and not start.notes and start.max_tokens is None
-
-
-def _is_summary(key: str) -> bool:
-    return key.rpartition(".")[2][0] == "m"
+    return start.role is _SOLVE and not start.notes and start.max_tokens is None and start.variant is None
 
 
 class Engine:
     def __init__(self, world: BaseWorld, settings: Settings) -> None:
         self.gpu = Gpu(world.parameters, settings.serving.eagle3)
         self.context_limit = min(settings.serving.context, self.gpu.capacity)
+        self.features: set[str] = set()  # what the policy has used beyond plain solvers
         self._world, self._settings = world, settings
         self._room = self.context_limit - FORCING_ROOM
         self._turns = settings.sampling.turns
         self._growth = 1 + world.parameters.tool_output_share
         self._prompt = round(world.parameters.prompt_tokens)
-        self._problem_s = world.parameters.problem_s
-        self._has_entropy = settings.sampling.logprobs > 0
-        self._plain_opening: tuple[Order, ...] = ()
-        self._job_blocks: dict[int, list[Job]] = {}
+        self._has_logprobs = settings.sampling.logprobs > 0
+        self._draws: dict[tuple[int, str], Draw] = {}  # but for plain solvers, which the world can draw again
+        self._blocks: dict[int, list[Job]] = {}
         self.begin(0, 0.0)
 
     def begin(self, problem: int, now: float) -> None:
         self._problem = problem
-        self._untouched = True
-        self._plays: dict[str, Draw] = {}  # but for plain solvers, which the world can play again
+        self._jobs: dict[str, Job] = {}
+        self._cancelled: dict[str, Progress] = {}
+        self._wrapped_up_at: dict[str, int] = {}  # tokens
         self.gpu.reset(now)
 
     def launch(self, orders: tuple[Order, ...]) -> None:
-        if self._untouched:
-            self._untouched = False
-            self.gpu.stall(self._problem_s)
-            if orders is self._plain_opening or self._opens_plainly(orders):
-                self._plain_opening = orders
-                first = self._problem * BLOCK
-                self.gpu.open_with(self._plain_jobs(0)[first : first + len(orders)], self._prompt)
+        if not self._jobs:
+            self.gpu.stall(self._world.parameters.problem_s)
+            if self._open_plainly(orders):
                 return
         for order in orders:
             if _is_plain(order.start):
                 block, place = divmod(order.ordinal, BLOCK)
-                self.gpu.start(self._plain_jobs(block)[self._problem * BLOCK + place])
+                job = self._jobs[order.id] = self._solver_jobs(block)[self._problem * BLOCK + place]
+                self.gpu.start(job)
             else:
                 self._start(order)
 
-    def wrap_up(self, keys: tuple[str, ...]) -> None:
-        gpu = self.gpu
-        for key in keys:
-            if gpu.is_decoded(key):
+    def _open_plainly(self, orders: tuple[Order, ...]) -> bool:
+        """Most problems open with a few plain solvers, which can start in one go."""
+        starts, count = [order.start for order in orders], len(orders)
+        fits = count <= BLOCK and count * self._prompt < self.gpu.capacity
+        if not (fits and _is_plain(starts[0]) and starts.count(starts[0]) == count):
+            return False
+        jobs = self._solver_jobs(0)[self._problem * BLOCK : self._problem * BLOCK + count]
+        self._jobs = {job.id: job for job in jobs}
+        self.gpu.open_with(jobs, self._prompt)
+        return True
+
+    def cancel(self, ids: tuple[str, ...]) -> None:
+        self._cancelled |= {id: self.progress(id) for id in ids}
+        self.gpu.cancel([self._jobs[id] for id in ids])
+
+    def wrap_up(self, ids: tuple[str, ...]) -> None:
+        for id in ids:
+            job = self._jobs[id]
+            if job.ends_at is not None:
                 continue
-            tokens, context, calls, errors, _ = gpu.progress(key)
-            play = self._play_of(key)
-            answer = self._world.forced(self._problem, key, play, tokens)
-            entropy = play.entropy if self._has_entropy else None
-            gpu.cut_short(
-                key,
-                FORCED_TOKENS,
-                (
-                    Ending.FORCED,
-                    answer,
-                    tokens + FORCED_TOKENS,
-                    context + FORCED_TOKENS,
-                    calls,
-                    errors,
-                    entropy,
-                ),
+            so_far = self.progress(id)
+            self._wrapped_up_at[id] = so_far.tokens
+            self._jobs[id] = Job(
+                id,
+                _FORCED,
+                None,
+                so_far.tokens + FORCED_TOKENS,
+                so_far.context + FORCED_TOKENS,
+                so_far.tool_calls,
+                so_far.tool_errors,
+                job.entropy,
             )
+            self.gpu.replace(job, self._jobs[id], FORCED_TOKENS)
 
-    def _opens_plainly(self, orders: tuple[Order, ...]) -> bool:
-        fits = len(orders) <= BLOCK and len(orders) * self._prompt < self.gpu.capacity
-        return fits and all(_is_plain(order.start) for order in orders)
-
-    def _plain_jobs(self, index: int) -> list[Job]:
-        """What `_job` makes of one of the world's blocks, column by column: most attempts are these."""
-        if index not in self._job_blocks:
-            answers, tokens, calls, errors, entropies, held = self._world.block(index)
-            ordinals = range(index * BLOCK, (index + 1) * BLOCK)
-            endings = [_NO_ANSWER if answer is None else _ANSWERED for answer in answers]
-            contexts = self._prompt + (np.fromiter(tokens, np.int64) * self._growth).astype(np.int64)
-            measured = contexts.tolist(), calls, errors, entropies if self._has_entropy else repeat(None)
-            keys = cycle([f"s{ordinal}" for ordinal in ordinals])
-            jobs: list[Job] = list(
-                zip(tokens, cycle(ordinals), keys, endings, answers, tokens, *measured, strict=False)
+    def run(self, until: float, endings: int) -> list[Ended]:
+        """Advance to `until`, or to the moment when `endings` attempts, or all, have ended."""
+        ended = []
+        for job in self.gpu.run(until, endings):
+            assert job.ends_at is not None
+            if job.ending is _FORCED:
+                self._force_box(job)
+            confidence: Any = DrawnConfidence(self._confidence, self._problem, job.id, job.tokens)
+            ended.append(
+                Ended(
+                    job.ends_at,
+                    job.id,
+                    job.ending,
+                    job.answer,
+                    job.tokens,
+                    job.context,
+                    job.tool_calls,
+                    job.tool_errors,
+                    job.entropy,
+                    confidence,
+                )
             )
-            past_a_limit = (contexts > self._room) | (np.fromiter(calls, np.int64) >= self._turns)
-            for at in np.flatnonzero(past_a_limit).tolist():
-                play = Draw(answers[at], tokens[at], calls[at], errors[at], entropies[at], held[at])
-                jobs[at] = self._job(at // BLOCK, jobs[at][2], play, self._prompt, None, jobs[at][1])
-            self._job_blocks[index] = jobs
-        return self._job_blocks[index]
+        return ended
+
+    def progress(self, id: str) -> Progress:
+        if id in self._cancelled:
+            return self._cancelled[id]
+        job = self._jobs[id]
+        left = self.gpu.steps_left(job)
+        done, tokens = 1.0 - left / job.tokens, floor(job.tokens - left)
+        confidence: Any = DrawnConfidence(self._confidence, self._problem, id, tokens)
+        return Progress(
+            tokens,
+            floor(job.context - left * self._growth),
+            floor(job.tool_calls * done),
+            floor(job.tool_errors * done),
+            confidence,
+        )
+
+    def trace(self, problem: int, id: str, tokens: int) -> Trace | None:
+        """Of an attempt's first `tokens` tokens."""
+        if not (self._has_logprobs and tokens):
+            return None
+        whole = self._world.trace(problem, id, self._draw_of(problem, id))
+        return whole and whole.cut(tokens)
+
+    def _force_box(self, job: Job) -> None:
+        """Drawn only when the job ends, since most that would meet a limit are cancelled before it."""
+        tokens = self._wrapped_up_at.get(job.id, job.tokens)
+        job.answer = self._world.forced(self._problem, job.id, self._draw_of(self._problem, job.id), tokens)
+        self.features.add("forced_boxes")
+
+    def _confidence(self, problem: int, id: str, tokens: int) -> Confidence:
+        self.features.add("confidence")
+        trace = self.trace(problem, id, tokens)
+        return trace.confidence(self._settings.sampling.confidence_window) if trace else NO_CONFIDENCE
+
+    def _solver_jobs(self, index: int) -> list[Job]:
+        """The jobs for one of the world's blocks, made column by column, since most attempts are these."""
+        if index in self._blocks:
+            return self._blocks[index]
+        block = self._world.block(index)
+        ids = [attempt_id.make(_SOLVE, index * BLOCK + place) for place in range(BLOCK)]
+        endings = [_NO_ANSWER if answer is None else _ANSWERED for answer in block.answers]
+        contexts = self._prompt + (np.array(block.tokens) * self._growth).astype(np.int64)
+        entropies = block.entropies if self._has_logprobs else repeat(None)
+        columns = (
+            endings,
+            block.answers,
+            block.tokens,
+            contexts.tolist(),
+            block.tool_calls,
+            block.tool_errors,
+            entropies,
+        )
+        jobs = self._blocks[index] = list(map(Job, cycle(ids), *columns))
+        for row in np.flatnonzero((contexts > self._room) | (np.array(block.tool_calls) >= self._turns)):
+            self._limit(jobs[row], _SOLVE, self._prompt, None)
+        return jobs
 
     def _start(self, order: Order) -> None:
-        key, _, (role, parent_keys, _, max_tokens, _, notes), _ = order
-        world, prompt, unread, prefix = self._world, self._prompt, 0, None
-        if notes and self._settings.retrieval.gate == "overlap":
-            notes = world.passes_overlap_gate(self._problem)
-        notes = notes and bool(self._settings.retrieval.corpus)
-        parents = [self._parent(parent) for parent in parent_keys]
-        if role in (Role.FOLLOW_UP, Role.CONTINUE):
-            prompt = self.gpu.outcome(parent_keys[0])[2]
-            prefix = (parent_keys[0], prompt)
+        start, prompt, unread, prefix = order.start, self._prompt, 0, None
+        notes = start.notes and self._gives_notes()
+        parents = [self._parent(id) for id in start.parents]
+        if ROLES[start.role].forks:
+            prompt = self.progress(start.parents[0]).context
+            prefix = Prefix(start.parents[0], prompt)
         elif parents or notes:
-            quoted = sum(parent.tokens for parent in parents) + notes * round(
-                world.parameters.retrieval_tokens
-            )
-            unread = min(
-                quoted, max(0, self._room * 3 // 4 - prompt)
-            )  # quotes are cut to leave room to reply
+            quoted = sum(parent.tokens for parent in parents)
+            quoted += notes * round(self._world.parameters.retrieval_tokens)
+            unread = min(quoted, max(0, self._room * 3 // 4 - prompt))
             prompt += unread
-        play = self._plays[key] = world.play(self._problem, key, parents, notes)
-        self.gpu.start(self._job(self._problem, key, play, prompt, max_tokens), unread, prefix)
-
-    def _play_of(self, key: str) -> Draw:
-        return self._plays.get(key) or self._world.play(self._problem, key)
-
-    def _parent(self, key: str) -> Parent:
-        play = self._play_of(key)
-        answer, tokens, _ = self.gpu.outcome(key)
-        return Parent(play, play.held if _is_summary(key) else answer, tokens)
-
-    def _job(
-        self, problem: int, key: str, play: Draw, prompt: int, max_tokens: int | None, number: int = 0
-    ) -> Job:
-        """The play as far as the context limit, its token cap and the turn limit let it go."""
-        answer, wanted, calls, errors, entropy, _ = play
-        ending = _NO_ANSWER if answer is None else _ANSWERED
-        tokens = min(wanted, max_tokens or wanted, int((self._room - prompt) / self._growth))
-        if calls >= self._turns:
-            tokens = min(tokens, wanted * self._turns // (calls + 1))
-        if tokens < wanted:
-            tokens = max(1, tokens)
-            calls, errors, ending, answer = (
-                calls * tokens // wanted,
-                errors * tokens // wanted,
-                Ending.CUT_OFF,
-                None,
-            )
-            if self._settings.sampling.force_box and not _is_summary(key):
-                ending, answer = Ending.FORCED, self._world.forced(problem, key, play, tokens)
-        context = prompt + int(tokens * self._growth)
-        return (
-            tokens,
-            number,
-            key,
-            ending,
-            answer,
-            tokens,
-            context,
-            calls,
-            errors,
-            entropy if self._has_entropy else None,
+        draw = self._draws[self._problem, order.id] = self._world.draw(
+            self._problem, order.id, parents, notes
         )
+        job = self._jobs[order.id] = Job(
+            order.id,
+            _NO_ANSWER if draw.answer is None else _ANSWERED,
+            draw.answer,
+            draw.tokens,
+            prompt + int(draw.tokens * self._growth),
+            draw.tool_calls,
+            draw.tool_errors,
+            draw.entropy if self._has_logprobs else None,
+        )
+        self._limit(job, start.role, prompt, start.max_tokens)
+        self.gpu.start(job, unread, prefix)
+        if start.role is not _SOLVE:
+            self.features.add(_FEATURE_OF.get(start.role, start.role))
+        if notes:
+            self.features.add("notes")
+        if start.variant is not None:
+            self.features.add("variants")
+
+    def _gives_notes(self) -> bool:
+        retrieval = self._settings.retrieval
+        passes = retrieval.gate != "overlap" or self._world.passes_overlap_gate(self._problem)
+        return bool(retrieval.corpus) and passes
+
+    def _draw_of(self, problem: int, id: str) -> Draw:
+        return self._draws.get((problem, id)) or self._world.draw(problem, id)
+
+    def _parent(self, id: str) -> Parent:
+        draw = self._draw_of(self._problem, id)
+        answer = None if id in self._cancelled else self._jobs[id].answer
+        retells = not ROLES[attempt_id.role_of(id)].answers
+        return Parent(draw, draw.held if retells else answer, self.progress(id).tokens)
+
+    def _limit(self, job: Job, role: Role, prompt: int, cap: int | None) -> None:
+        """Cut a job to what the context limit, its token cap and the turn limit allow."""
+        tokens = min(cap or job.tokens, int((self._room - prompt) / self._growth))
+        if job.tool_calls >= self._turns:
+            tokens = min(tokens, job.tokens * self._turns // (job.tool_calls + 1))
+        if tokens < job.tokens:
+            tokens = max(1, tokens)
+            job.tool_calls = job.tool_calls * tokens // job.tokens
+            job.tool_errors = job.tool_errors * tokens // job.tokens
+            job.tokens, job.context = tokens, prompt + int(tokens * self._growth)
+            forced = self._settings.sampling.force_box and ROLES[role].answers
+            job.ending, job.answer = _FORCED if forced else Ending.CUT_OFF, None

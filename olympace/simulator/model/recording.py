@@ -5,11 +5,11 @@ from pathlib import Path
 
 from olympace.errors import InputError
 from olympace.files import PathLike
-from olympace.journal.entries import JOURNAL_NAME, Answered, Question, Served, Step
+from olympace.journal.entries import JOURNAL_NAME, Answered, Question, Served, Step, Traced
 from olympace.journal.writer import JournalWriter, new_header
 from olympace.policy.loading.definition import Policy
-from olympace.policy.referee.protocol import Answer, Command, Ended, Event, Launch, Posed, ProgressOf
-from olympace.simulator.model.contest import Contest, Handle, simulate
+from olympace.policy.referee.protocol import Answer, Cancel, Command, Ended, Event, Launch, Posed, ProgressOf
+from olympace.simulator.model.contest import Contest, Handle, simulate_on
 from olympace.simulator.model.engine import Engine
 from olympace.simulator.model.world import BaseWorld
 
@@ -21,23 +21,30 @@ def check_unused(folder: PathLike) -> None:
 
 def recorded(policy: Policy, world: BaseWorld, folder: PathLike) -> Contest:
     header = new_header("simulated", policy.name, policy.hash, policy.recipe(), world.rules)
-    engine, truths = Engine(world, policy.settings), enumerate(world.truths, start=1)
-    started: list[str] = []
+    engine, problems = Engine(world, policy.settings), enumerate(world.truths)
+    running: list[str] = []
+    problem = 0
 
     def observe(handle: Handle) -> Handle:
         def recording(event: Event, progress_of: ProgressOf) -> list[Command]:
+            nonlocal problem
             if isinstance(event, Posed):
-                number, truth = next(truths)
-                journal.write(Question(f"simulated-{number}", truth=truth))
-                started.clear()
+                problem, truth = next(problems)
+                journal.write(Question(f"simulated-{problem + 1}", truth=truth))
+                running.clear()
             elif isinstance(event, Ended):
-                started.remove(event.id)
-            journal.write(Step(event, {key: progress_of(key) for key in started}))
+                running.remove(event.id)
+            journal.write(Step(event, {id: progress_of(id) for id in running}))
             commands = handle(event, progress_of)
             for command in commands:
                 if isinstance(command, Launch):
-                    started.extend(order.id for order in command.orders)
+                    running.extend(order.id for order in command.orders)
+                elif isinstance(command, Cancel):
+                    running[:] = [id for id in running if id not in command.ids]
                 elif isinstance(command, Answer):
+                    for attempt in command.problem.attempts:
+                        if trace := engine.trace(problem, attempt.id, attempt.tokens):
+                            journal.write(Traced(event.at, attempt.id, trace.text()))
                     journal.write(Answered(event.at, *command.problem, command.fault))
             return commands
 
@@ -46,6 +53,6 @@ def recorded(policy: Policy, world: BaseWorld, folder: PathLike) -> Contest:
     try:
         with JournalWriter(folder, header) as journal:
             journal.write(Served(0.0, engine.gpu.capacity, engine.context_limit))
-            return simulate(copy(policy).decide, policy.settings, world, observe)
+            return simulate_on(engine, copy(policy).decide, world, observe)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
