@@ -38,18 +38,17 @@ def frozen_memory(value: object) -> Any:
 
     def frozen(value: Any, depth: int) -> Any:
         nonlocal items_left
+        if type(value) in _PLAIN:
+            return value
         if isinstance(value, list | tuple | Mapping):
             items_left -= len(value)
             if items_left < 0:
                 raise ValueError(_TOO_LARGE)
             if depth >= MAX_DEPTH:
                 raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
-            is_list = isinstance(value, list | tuple)
-            items = [
-                item if type(item) in _PLAIN else frozen(item, depth + 1)
-                for item in (value if is_list else value.values())
-            ]
-            return tuple(items) if is_list else FrozenDict(zip(map(_key, value), items, strict=True))
+            if isinstance(value, list | tuple):
+                return tuple([frozen(item, depth + 1) for item in value])
+            return FrozenDict({_key(key): frozen(item, depth + 1) for key, item in value.items()})
         return _scalar(value)
 
     try:
@@ -69,8 +68,6 @@ def _key(key: object) -> str:
 
 def _scalar(value: Any) -> Any:
     """NumPy's numbers and members of enumerations become the plain values that JSON would give back."""
-    if type(value) in _PLAIN:
-        return value
     if isinstance(value, str):
         return str(value)
     if isinstance(value, numbers.Integral):

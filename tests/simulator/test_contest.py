@@ -126,11 +126,11 @@ starts = st.builds(
     Start, st.sampled_from(Role), ids, st.none(), st.none() | st.integers(1, 99), st.just(""), st.booleans()
 )
 replies = st.one_of(
-    st.builds(GoOn, st.just(solvers(3))),
-    st.builds(GoOn, st.lists(starts, max_size=3), ids, ids, st.none() | st.floats(), st.integers(1, 3)),
-    st.builds(GoOn, st.lists(starts, max_size=2)),
-    st.builds(GoOn, junk, junk, junk, junk, junk),
-    st.builds(Submit, junk, junk),
+    st.builds(GoOn, st.just(solvers(3)), memory=junk),
+    st.builds(GoOn, st.lists(starts, max_size=3), ids, ids, st.none() | st.floats(), st.integers(1, 3), junk),
+    st.builds(GoOn, st.lists(starts, max_size=2), memory=st.none()),
+    st.builds(GoOn, junk, junk, junk, junk, junk, junk),
+    st.builds(Submit, junk, junk, junk),
     st.sampled_from([ValueError("no"), SystemExit(1), MemoryError()]),
     junk,
 )
