@@ -8,12 +8,13 @@ from olympace.report.timeline import timeline
 from olympace.simulator.model.profile import DECLARED, Profile
 from olympace.simulator.model.scenarios import SCENARIOS
 from olympace.simulator.montecarlo.results import Comparison
+from olympace.simulator.montecarlo.wording import all_warnings
 
 
 def comparison_report(comparison: Comparison, path: PathLike) -> None:
     """Write the page for what `compare` returned."""
     page = Page("Olympace: policies compared").conclusion(comparison.conclusion)
-    page.paragraph(comparison.method).warnings(tables.all_warnings(comparison))
+    page.paragraph(comparison.method).warnings(all_warnings(comparison))
 
     page.heading("Scores")
     page.figure(
@@ -21,7 +22,7 @@ def comparison_report(comparison: Comparison, path: PathLike) -> None:
     )
     _table(page, tables.scores_table(comparison))
     page.paragraph("Out of time counts the problems in a contest that ended because their time was up.")
-    if len(comparison.policies) > 1:
+    if tables.ranked_rivals(comparison):
         _differences(page, comparison)
 
     page.heading("Score against time used")
@@ -80,7 +81,7 @@ def _differences(page: Page, comparison: Comparison) -> None:
     )
     page.heading("How far to trust them", 3)
     _table(page, tables.verdicts_table(comparison))
-    if scenarios := comparison.policies[1].scenarios:
+    if scenarios := tables.ranked_rivals(comparison)[0].scenarios:
         _table(page, tables.scenarios_table(comparison))
         page.paragraph("; ".join(f"{name}: {SCENARIOS[name].about}" for name in scenarios) + ".")
 

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from olympace.report.comparison_tables import ranked_rivals
 from olympace.report.page import BLUE, COLOURS, GREY, ORANGE, RED, SKY, label, new_figure
-from olympace.simulator.montecarlo.batches import CAUSES
+from olympace.simulator.montecarlo.figures import CAUSES
 from olympace.simulator.montecarlo.regimes import REGIMES
 from olympace.simulator.montecarlo.results import Comparison, Standing
 
@@ -29,7 +30,7 @@ def distributions(comparison: Comparison) -> Figure:
         boxes.barh(row, third - first, 0.55, first, color=SKY, edgecolor=BLUE, zorder=2)
         boxes.plot([median, median], [row - 0.27, row + 0.27], color="black", zorder=3)
         boxes.plot([each.min, each.max], [row, row], ".", color=GREY)
-        means.plot(each.mean_ci, [row, row], color=BLUE, linewidth=2)
+        means.plot(each.mean_overall_ci or each.mean_ci, [row, row], color=BLUE, linewidth=2)
         means.plot(each.mean, row, "o", color=BLUE)
     boxes.set_xlabel("Score of one contest")
     means.set_xlabel("Mean score, with its 95% interval")
@@ -37,25 +38,14 @@ def distributions(comparison: Comparison) -> Figure:
 
 
 def differences(comparison: Comparison) -> Figure:
-    reference, *rivals = comparison.policies
+    reference, rivals = comparison.policies[0], ranked_rivals(comparison)
     figure, (axes,) = _rows(rivals)
     axes.axvline(0, color="black", linewidth=1)
     for row, each in enumerate(rivals):
         deltas = [scenario["delta"] for scenario in each.scenarios.values()]
         if deltas:
             axes.plot(deltas, [row + 0.27] * len(deltas), "|", color=ORANGE, label="each scenario")
-        if each.delta_draws_sd is not None:
-            axes.plot(
-                each.delta_overall_ci, [row, row], color=BLUE, linewidth=1, label="95% with bootstrap draws"
-            )
-        axes.plot(
-            each.delta_ci,
-            [row, row],
-            color=BLUE,
-            linewidth=4,
-            solid_capstyle="butt",
-            label="95%, Monte Carlo",
-        )
+        axes.plot(each.delta_overall_ci, [row, row], color=BLUE, linewidth=3, label="95% interval")
         axes.plot(each.delta, row, "o", color="white", markeredgecolor=BLUE)
     axes.set_xlabel(f"Simulated points against {label(reference.name)}")
     keys = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))

@@ -1,99 +1,119 @@
-"""A comparison's tables, the same in the terminal and on the page."""
+"""A comparison's further tables, the same under `--details` and on the page."""
 
-from math import isfinite
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from olympace.simulator.montecarlo.results import Comparison, Interval, Standing
+from olympace.simulator.montecarlo.figures import CAUSES
+from olympace.simulator.montecarlo.results import Comparison, Standing
+from olympace.simulator.montecarlo.wording import BLANK, has_score, interval
 from olympace.text import clock
 
 
 class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
-    left: int = 1
+    left: int = 1  # columns of words; the rest hold figures
 
 
-def interval(bounds: Interval) -> str:
-    return f"{bounds[0]:+z.2f} to {bounds[1]:+z.2f}" if isfinite(bounds[0]) else "unknown"
+def scored(comparison: Comparison) -> list[Standing]:
+    return [each for each in comparison.policies if has_score(each)]
+
+
+def ranked_rivals(comparison: Comparison) -> list[Standing]:
+    return [each for each in comparison.policies[1:] if not each.unranked]
+
+
+def details(comparison: Comparison) -> list[tuple[str, Table]]:
+    """Each table that has something to show, under a title that explains it."""
+    titled = [
+        ("One contest. The range holds 95% of contests; the last two columns are means.", scores_table),
+        (
+            "Real runs, on the same problems: how often it would win, and how many would show it.",
+            differences_table,
+        ),
+        (
+            "The verdicts in full, and what the simulation's noise alone adds to each interval.",
+            verdicts_table,
+        ),
+        ("The difference in each scenario.", scenarios_table),
+        ("Points lost in a contest, by cause.", losses_table),
+        (
+            "Two ceilings: picking a right attempt whenever there is one, and voting with no time limit.",
+            ceilings_table,
+        ),
+    ]
+    return [(title, table) for title, build in titled if (table := build(comparison)).rows]
 
 
 def scores_table(comparison: Comparison) -> Table:
     return Table(
-        ["Policy", "Mean", "SD", "Range", "5/25/50/75/95%", "Time used", "Out of time"],
+        ["Policy", "Score", "SD", "Range", "Time used", "Finished a problem", "Out of time"],
         [
             [
                 each.name,
                 f"{each.mean:.2f}",
                 f"{each.sd:.2f}",
-                f"{each.min:g}–{each.max:g}",
-                " ".join(f"{value:.0f}" for value in each.quantiles.values()),
+                "{:g} to {:g}".format(*each.score_range or (each.min, each.max)),
                 clock(each.mean_seconds),
-                f"{each.out_of_time:.1f}",
+                f"{each.finished_attempts or 0:.1f} attempts",
+                f"{each.out_of_time:.1f} problems",
             ]
-            for each in comparison.policies
+            for each in scored(comparison)
         ],
     )
 
 
 def differences_table(comparison: Comparison) -> Table:
     return Table(
-        [
-            f"Against {comparison.policies[0].name}",
-            "Points",
-            "95% (Monte Carlo)",
-            "Beats it in 1 run",
-            "in 2",
-            "Real runs to see",
-        ],
+        ["Policy", "Difference", "95% interval", "Wins 1 run", "Wins over 2", "Real runs to see"],
         [
             [
                 each.name,
                 f"{each.delta:+z.2f}",
-                interval(each.delta_ci),
+                interval(each.delta_overall_ci),
                 f"{each.beats_in_one:.0%}",
                 f"{each.beats_in_two:.0%}",
                 _real_runs(each),
             ]
-            for each in comparison.policies[1:]
+            for each in ranked_rivals(comparison)
         ],
     )
 
 
 def _real_runs(standing: Standing) -> str:
     # Where the difference may be nil, the estimate has no upper end.
-    return f"{standing.real_runs:,}" if standing.delta_ci[0] > 0 or standing.delta_ci[1] < 0 else "–"
+    low, high = standing.delta_overall_ci
+    return f"{standing.real_runs:,}" if standing.real_runs and (low > 0 or high < 0) else BLANK
 
 
 def verdicts_table(comparison: Comparison) -> Table:
-    rows = []
-    for each in comparison.policies[1:]:
-        deltas = [scenario["delta"] for scenario in each.scenarios.values()]
-        drawn = each.delta_draws_sd is not None
-        rows.append(
-            [
-                each.name,
-                each.verdict,
-                f"{each.delta_draws_sd:.2f}" if each.delta_draws_sd else "below noise" if drawn else "–",
-                interval(each.delta_overall_ci) if drawn else "–",
-                interval((min(deltas), max(deltas))) if deltas else "–",
-            ]
-        )
-    return Table(["Policy", "Verdict", "SD over draws", "95% with draws", "Over scenarios"], rows, left=2)
+    def half(bounds: tuple[float, float]) -> str:
+        return f"±{(bounds[1] - bounds[0]) / 2:.2f}" if interval(bounds) != "unknown" else "unknown"
+
+    rows = [
+        [e.name, e.verdict, half(e.delta_overall_ci), half(e.delta_ci)] for e in ranked_rivals(comparison)
+    ]
+    return Table(["Policy", "Verdict", "Interval", "Noise alone"], rows, left=2)
 
 
 def scenarios_table(comparison: Comparison) -> Table:
-    rivals = comparison.policies[1:]
+    rivals = ranked_rivals(comparison)
+    rows = [
+        [name, *(_with_margin(each.scenarios[name]) for each in rivals)]
+        for name in (rivals[0].scenarios if rivals else ())
+    ]
+    return Table(["Scenario", *(each.name for each in rivals)], rows)
+
+
+def _with_margin(scenario: dict[str, Any]) -> str:
+    return f"{scenario['delta']:+z.1f} ±{scenario['delta_ci'][1] - scenario['delta']:.1f}"
+
+
+def losses_table(comparison: Comparison) -> Table:
     return Table(
-        ["Policy", *rivals[0].scenarios],
+        ["Policy", *(cause.capitalize() for cause in CAUSES)],
         [
-            [
-                each.name,
-                *(
-                    f"{s['delta']:+z.1f} ± {s['delta_ci'][1] - s['delta']:.1f}"
-                    for s in each.scenarios.values()
-                ),
-            ]
-            for each in rivals
+            [each.name, *(f"{sum(each.lost[cause].values()):.2f}" for cause in CAUSES)]
+            for each in scored(comparison)
         ],
     )
 
@@ -104,11 +124,6 @@ def ceilings_table(comparison: Comparison) -> Table:
         [
             [each.name, f"{each.mean:.1f}"]
             + [f"{top:.1f} ({top - each.mean:+z.1f})" for top in (each.perfect_chooser, each.voting_limit)]
-            for each in comparison.policies
+            for each in scored(comparison)
         ],
     )
-
-
-def all_warnings(comparison: Comparison) -> list[str]:
-    own = [f"{each.name}: {warning}." for each in comparison.policies for warning in each.warnings]
-    return comparison.warnings + own

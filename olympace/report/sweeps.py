@@ -1,48 +1,16 @@
 """Sweeps and break-even curves, as tables and as pages."""
 
-from typing import TYPE_CHECKING, Any
+from textwrap import fill
+from typing import TYPE_CHECKING
 
 from olympace.files import PathLike
-from olympace.report.comparison_tables import Table, interval
 from olympace.report.page import BLUE, GREY, ORANGE, RED, Page, label, new_figure
-from olympace.text import clock
+from olympace.simulator.experiments.frames import break_even_table, sweep_table
+from olympace.simulator.experiments.points import shown
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-
-def _shown(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def sweep_conclusion(table: "pd.DataFrame") -> str:
-    best = table.to_dict("records")[int(table["mean"].argmax())]
-    point = ", ".join(f"{name}={_shown(best[name])}" for name in table.attrs["varied"])
-    return (
-        f"In {table.attrs['runs']:,} simulated contests a point, {table.attrs['policy']} scores "
-        f"{table.attrs['reference']:.2f} as it is, and best at {point}: {best['delta']:+z.2f} "
-        f"(95% interval {interval((best['delta_low'], best['delta_high']))})."
-    )
-
-
-def sweep_table(table: "pd.DataFrame") -> Table:
-    varied = table.attrs["varied"]
-    return Table(
-        [*varied, "Mean", "Points", "95% (Monte Carlo)", "Time used", "Out of time"],
-        [
-            [
-                *(_shown(row[name]) for name in varied),
-                f"{row['mean']:.2f}",
-                f"{row['delta']:+z.2f}",
-                interval((row["delta_low"], row["delta_high"])),
-                clock(row["mean_seconds"]),
-                f"{row['out_of_time']:.1f}",
-            ]
-            for row in table.to_dict("records")
-        ],
-        left=len(varied),
-    )
 
 
 def sweep_figure(table: "pd.DataFrame") -> "Figure":
@@ -53,8 +21,10 @@ def sweep_figure(table: "pd.DataFrame") -> "Figure":
     for value, rows in table.groupby(apart[0], sort=False) if apart else [(None, table)]:
         rows = rows.sort_values(across) if numeric else rows
         places = rows[across].tolist() if numeric else [label(each, 16) for each in rows[across]]
-        (line,) = points.plot(places, rows["delta"], "o-", label=label(_shown(value)))
-        points.fill_between(places, rows["delta_low"], rows["delta_high"], color=line.get_color(), alpha=0.15)
+        (line,) = points.plot(places, rows["delta"], "o-", label=label(shown(value)))
+        points.fill_between(
+            places, rows["overall_low"], rows["overall_high"], color=line.get_color(), alpha=0.15
+        )
         hours.plot(places, rows["mean_seconds"] / 3600, "o-", color=line.get_color())
     points.set(xlabel=label(across), ylabel="Simulated points against the policy as it is")
     hours.set(xlabel=label(across), ylabel="Mean time used, hours")
@@ -65,35 +35,10 @@ def sweep_figure(table: "pd.DataFrame") -> "Figure":
 
 def sweep_report(table: "pd.DataFrame", path: PathLike) -> None:
     """Write the page for what `sweep` returned."""
-    page = Page("Olympace: a sweep").conclusion(sweep_conclusion(table)).warnings(table.attrs["warnings"])
-    page.figure(
-        sweep_figure(table), "Bands are paired 95% intervals. The best of many points flatters itself."
-    )
-    headings, rows, left = sweep_table(table)
-    page.table(headings, rows, left=left).save(path)
-
-
-def _overtakes(crossing: dict[str, Any]) -> str:
-    if crossing["at"] is None:
-        return "not in the range"
-    if crossing["ahead_throughout"]:
-        return "over the whole range"
-    low, high = ("beyond" if end is None else f"{end:z.2f}" for end in crossing["at_ci"])
-    return f"{crossing['at']:z.2f} ({low} to {high})"
-
-
-def break_even_table(table: "pd.DataFrame") -> Table:
-    by_idea: dict[str, list[dict[str, Any]]] = {}
-    for crossing in table.attrs["crossings"]:
-        by_idea.setdefault(crossing["idea"], []).append(crossing)
-    return Table(
-        ["Policy", "What varies", "Now", *(f"Overtakes {rival} at" for rival in table["rival"].unique())],
-        [
-            [own[0]["policy"], own[0]["axis"], f"{own[0]['now']:z.2f}", *map(_overtakes, own)]
-            for own in by_idea.values()
-        ],
-        left=2,
-    )
+    page = Page("Olympace: a sweep").conclusion(table.attrs["conclusion"])
+    page.paragraph(table.attrs["method"]).warnings(table.attrs["warnings"])
+    page.figure(sweep_figure(table), "Bands are 95% intervals that hold for all points at once.")
+    page.table(*sweep_table(table), left=len(table.attrs["varied"])).save(path)
 
 
 def break_even_figure(table: "pd.DataFrame", idea: str) -> "Figure":
@@ -118,15 +63,29 @@ def break_even_figure(table: "pd.DataFrame", idea: str) -> "Figure":
     return figure
 
 
+def break_even_overview(table: "pd.DataFrame") -> "Figure":
+    """A small panel for each idea, with its lead over each rival."""
+    crossings = {each["idea"]: each for each in table.attrs["crossings"]}
+    figure, panels = new_figure(3.2, len(crossings), sharey=True)
+    for axes, (idea, crossing) in zip(panels, crossings.items(), strict=True):
+        axes.axhline(0, color="black", linewidth=1)
+        axes.axvline(crossing["now"], color=GREY, linestyle="--", label="the profile's value")
+        for rival, rows in table[table["idea"] == idea].groupby("rival", sort=False):
+            (line,) = axes.plot(rows["value"], rows["delta"], ".-", label=f"against {rival}")
+            axes.fill_between(
+                rows["value"], rows["delta_low"], rows["delta_high"], color=line.get_color(), alpha=0.15
+            )
+        axes.set(title=idea, xlabel=fill(crossing["brief_axis"], 96 // len(crossings)))
+    panels[0].set_ylabel("Simulated points")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
 def break_even_report(table: "pd.DataFrame", path: PathLike) -> None:
     """Write the page for what `break_even` returned."""
-    page = Page("Olympace: how good would it have to be?").warnings(table.attrs["warnings"])
-    page.paragraph(
-        f"Simulated, with {table.attrs['runs']:,} contests a point. Each idea's other parameters stay at the "
-        "profile's values, most of which are assumptions. Brackets hold 95% intervals of Monte Carlo error."
-    )
-    headings, rows, left = break_even_table(table)
-    page.table(headings, rows, left=left)
+    page = Page("Olympace: how good would it have to be?").conclusion(table.attrs["conclusion"])
+    page.paragraph(table.attrs["method"]).warnings(table.attrs["warnings"])
+    page.table(*break_even_table(table), left=2)
     for idea in table["idea"].unique():
         page.heading(idea.capitalize()).figure(
             break_even_figure(table, idea), "A diamond marks a break-even point."

@@ -3,7 +3,8 @@
 from olympace.simulator.experiments.break_even import break_even
 from olympace.simulator.experiments.compare import compare
 from olympace.simulator.experiments.sweep import sweep
-from olympace.simulator.experiments.tuning.search import Tuned, tune
+from olympace.simulator.experiments.tuning.search import tune
+from olympace.simulator.experiments.tuning.tuned import Tuned
 from olympace.simulator.model.profile import Profile, load_profile
 from olympace.simulator.montecarlo.results import Comparison, Standing
 

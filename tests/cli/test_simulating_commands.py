@@ -16,13 +16,9 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_with_no_policy_named_every_preset_is_compared(cli):
+def test_with_no_policy_named_every_current_preset_is_compared(cli):
     policies = cli("compare", *QUICK, "--json").json["policies"]
-    assert (
-        [each["name"] for each in policies]
-        == [each["name"] for each in cli("policies", "--json").json["policies"]]
-        == list(PRESETS)
-    )
+    assert [each["name"] for each in policies] == [name for name in PRESETS if name != "pace1"]
     assert policies[1].keys() >= {"mean", "sd", "delta", "delta_ci", "mean_seconds"}
 
 
@@ -47,8 +43,8 @@ def test_the_report_leads_with_its_conclusion_and_keeps_text_as_text(cli):
     assert printed.code == 0 and "\x1b" not in printed.out + printed.err + page
     assert "[red]" in printed.out and "noise" not in printed.out
     assert "<script" not in page and "<img src=x" not in page and "&lt;script&gt;" in page
-    assert re.search(r'</h1>\s*<p class="conclusion">In simulation', page)
-    assert re.findall(r'<img src="(.{10})', page) == ["data:image"] * 5
+    assert re.search(r'</h1>\s*<p class="conclusion">&lt;img[^<]* crashed: ValueError', page)
+    assert re.findall(r'<img src="(.{10})', page) == ["data:image"] * 4
     assert "unreachable" in page and "judge_accuracy" in page
 
 
@@ -68,7 +64,7 @@ def test_sweep_and_break_even_write_their_pages(cli):
     assert len(printed.json["points"]) == 4
     assert Path("s.png").read_bytes().startswith(b"\x89PNG") and "floor_s" in Path("s.html").read_text()
     assert "Overtakes pace at" in cli("break-even", *QUICK, "--report", "b.html").out
-    assert Path("b.html").read_text().count("<img") == 5
+    assert Path("b.html").read_text().count("<img") == 6
 
 
 @pytest.mark.parametrize("policy", ["pace", "judged", "continuation"])
@@ -90,8 +86,8 @@ def test_a_tuned_file_runs_in_compare(cli):
         ("compare basline", "did you mean 'baseline'"),
         ("compare --scenario hardd", "did you mean 'hard'"),
         ("compare --runs 0", "runs must be from 1"),
-        ("compare --limit nan", "the limit must be"),
-        ("compare --problems 99999", "problems must be from 1 to 10,000"),
+        ("compare --limit nan", "the time limit must be"),
+        ("compare --problems 999999", "problems must be from 1 to 100,000"),
         ("compare --workers 0", "workers must be"),
         ("compare --assume tokns=3", "did you mean 'tokens'"),
         ("compare --report nowhere/r.html", "does not exist"),
@@ -103,7 +99,7 @@ def test_a_tuned_file_runs_in_compare(cli):
         ("sweep baseline attempts=9:3", "from low to high"),
         ("sweep baseline vote=1:3", "not a number"),
         ("tune baseline -o t.json", "must end in .toml"),
-        ("tune baseline -o t.toml --study p.json", "p.json: is not a version 1 study"),
+        ("tune baseline -o t.toml --study p.json", "p.json: is not a study of version 1 or 2"),
         ("break-even juge", "did you mean 'judge'"),
     ],
 )
@@ -117,7 +113,7 @@ def test_bad_input_exits_with_2_and_one_message(cli, arguments, said):
 @pytest.mark.parametrize(
     ("damage", "said"),
     [
-        (lambda p: p.update(version=2), "has version 2"),
+        (lambda p: p.update(version=99), "has version 99"),
         (lambda p: p.pop("format"), "is not a profile"),
         (lambda p: p["parameters"].pop("tokens"), "lacks tokens"),
         (lambda p: p["parameters"].update(tokns=p["parameters"]["tokens"]), "did you mean 'tokens'"),

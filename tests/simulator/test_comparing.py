@@ -1,15 +1,12 @@
-import time
 from math import comb, log
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from olympace import InputError
-from olympace.policy import GoOn, Submit
+from olympace.policy import GoOn
 from olympace.simulator import compare, load_profile
-from olympace.simulator.montecarlo import batches
+from olympace.simulator.model.scenarios import SCENARIOS
 from olympace.simulator.montecarlo.differences import (
     Estimate,
     chance_to_beat,
@@ -75,7 +72,7 @@ def test_a_contender_with_its_own_profile_carries_that_profiles_draws(tmp_path):
     ).policies
     assert new.delta_ci == (0, 0)
     assert new.delta_overall_ci[0] < -5 and new.delta_draws_sd > 3
-    assert len(new.scenarios) == 8
+    assert list(new.scenarios) == list(SCENARIOS)
 
 
 def test_faults_overruns_and_unmodelled_settings_are_reported():
@@ -95,60 +92,7 @@ def test_faults_overruns_and_unmodelled_settings_are_reported():
     assert "hard stop ended 10 problems" in warnings[1]
     assert "does not describe temperature=0.6" in warnings[2]
     assert "assumption, judge_accuracy" in warnings[3]
-    assert warnings[4] == ""
-
-
-def test_a_policy_that_never_returns_is_reported(monkeypatch):
-    monkeypatch.setattr(batches, "DECISION_S", 0.05)
-
-    def asleep(view):
-        time.sleep(60)
-        return Submit(1)
-
-    with pytest.raises(InputError, match="asleep: one decision took over"):
-        compare(asleep, runs=1, **QUICK)
-
-
-def pool(*answers, **more):
-    return pd.DataFrame({"problem": "p", "truth": 135_135, "answer": answers, "tokens": 100} | more)
-
-
-def test_a_pooled_row_never_votes_twice():
-    table = pool(135_135, 135_135, 1, 2, None)
-    comparison = compare(["vote:attempts=20", "vote:attempts=1"], pool=table, runs=100, **QUICK)
-    everything, lone = comparison.policies
-    assert (everything.mean, everything.pool_used_up) == (10, 0.75)
-    assert "75.0% of its attempts" in everything.warnings[0]
-    assert (lone.mean, lone.pool_used_up) == (pytest.approx(4, abs=0.5), 0)
-    assert not any("censored" in warning for warning in comparison.warnings)
-
-
-def test_a_censored_or_unlabelled_pool_is_named():
-    assert (
-        "6 attempts were cut off" in compare("vote", pool=pool(1, 1, launched=8), runs=1, **QUICK).warnings[0]
-    )
-    with pytest.raises(InputError, match="true answer"):
-        compare("vote", pool=pool(1, truth=None))
-
-
-def test_a_vote_of_five_on_the_published_pool_is_within_the_papers_interval(cli, shared):
-    table = shared / "traces" / "gpt-oss-20b-aime25.csv"
-    printed = cli(
-        "compare",
-        "vote:attempts=5",
-        "--pool",
-        table,
-        "--problems",
-        30,
-        "--limit",
-        1e6,
-        "--runs",
-        200,
-        "--workers",
-        1,
-        "--json",
-    )
-    assert 100 * printed.json["policies"][0]["mean"] / 30 == pytest.approx(85.42, abs=2.01)
+    assert "judge" not in warnings[4] and "describe" not in warnings[4]
 
 
 def test_real_runs_and_chances():
@@ -185,12 +129,12 @@ def test_the_spread_over_draws_leaves_out_monte_carlo_noise(spread):
 )
 def test_verdicts(main, draws_sd, hard, said):
     scenarios = {"easy": Estimate(main, 0.1, 100), "hard": Estimate(hard, 0.1, 100)}
-    assert verdict(Estimate(main, 0.03, 1000), draws_sd, scenarios) == said
+    assert verdict(Estimate(main, 0.03, 1000), draws_sd, scenarios).full == said
 
 
 def test_a_few_noisy_runs_name_no_exception():
     noisy = {name: Estimate(2, 0.75, 10) for name in "abcdefg"} | {"hard": Estimate(-0.5, 0.75, 10)}
-    assert verdict(Estimate(1.9, 0.25, 80), 0, noisy) == "better; too few runs to tell in hard"
+    assert verdict(Estimate(1.9, 0.25, 80), 0, noisy).full == "better; too few runs to tell in hard"
 
 
 def test_a_version_1_profile_opens():

@@ -6,10 +6,10 @@ import pytest
 
 from olympace import InputError
 from olympace.policy import Rules, load_policy
-from olympace.report.comparison_tables import interval
-from olympace.report.sweeps import break_even_table
 from olympace.simulator import break_even, compare, sweep, tune
 from olympace.simulator.experiments.break_even import overtakes_at
+from olympace.simulator.experiments.frames import break_even_table
+from olympace.simulator.montecarlo.wording import interval
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SMALL = {"problems": 10, "workers": 1}
@@ -126,4 +126,4 @@ def test_a_figure_that_rounds_to_zero_has_no_minus_sign():
     assert interval((-0.004, 0.2)) == "+0.00 to +0.20"
     table = break_even(["accuracy"], runs=2, **SMALL)
     table.attrs["crossings"][0] |= {"at": -0.001, "at_ci": (-0.004, 0.01), "ahead_throughout": False}
-    assert break_even_table(table).rows[0][3] == "0.00 (0.00 to 0.01)"
+    assert break_even_table(table)[1][0][3] == "0.00 (0.00 to 0.01)"

@@ -3,7 +3,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from olympace.cli import options
-from olympace.cli.output import print_json, print_table, say, warn, working
+from olympace.cli.output import print_json, working
+from olympace.cli.results import print_result, print_warnings
 from olympace.files import check_writable
 
 
@@ -11,13 +12,15 @@ def command(
     ideas: Annotated[
         list[str] | None,
         Argument(
-            metavar="[IDEA]...", help="judge, continuation, retrieval, speed or accuracy. Default: all."
+            metavar="[IDEA]...",
+            help="judge, continuation, retrieval, speed, accuracy or confidence. Default: all.",
         ),
     ] = None,
     policy: Annotated[
         str | None, Option(help="The policy that tries the ideas, in place of each one's own.")
     ] = None,
     profile: options.ProfileFile = None,
+    speed: options.Speed = 1.0,
     scenario: options.Scenario = None,
     runs: options.Runs = 300,
     seed: options.Seed = 0,
@@ -28,9 +31,9 @@ def command(
     report: options.ReportFile = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Say how good a judge, a continuation, retrieval or a model must be to overtake baseline and pace."""
-    from olympace.report import sweeps
+    """Say how good judges, forks, retrieval, confidence or a model must be to overtake baseline and pace."""
     from olympace.simulator import break_even
+    from olympace.simulator.experiments.frames import break_even_table
 
     if report:
         check_writable(report, options.files_named([policy, profile]))
@@ -39,6 +42,7 @@ def command(
             ideas or (),
             policy=policy,
             **options.simulation(profile, seed, problems, limit, workers, scheduler),
+            speed=speed,
             scenario=scenario,
             runs=runs,
             progress=progress,
@@ -46,9 +50,11 @@ def command(
     if as_json:
         print_json({"simulated": True, **table.attrs, "points": table.to_dict("records")})  # type: ignore[dict-item]
     else:
-        say(f"Simulated, with {runs:,} contests a point. Brackets hold 95% intervals of Monte Carlo error.")
-        headings, rows, left = sweeps.break_even_table(table)
-        print_table(headings, rows, left=left)
-    warn(table.attrs["warnings"])
+        print_result(
+            [table.attrs["conclusion"]], break_even_table(table), table.attrs["method"], words=(0, 1)
+        )
+    print_warnings(table.attrs["warnings"])
     if report:
-        sweeps.break_even_report(table, report)
+        from olympace.report.sweeps import break_even_report
+
+        break_even_report(table, report)

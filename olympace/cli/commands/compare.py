@@ -4,22 +4,23 @@ from typing import Annotated
 from typer import Argument, Option
 
 from olympace.cli import options
-from olympace.cli.output import print_json, print_table, say, warn, working
-from olympace.errors import located
+from olympace.cli.output import print_json, say, working
+from olympace.cli.results import print_result, print_warnings
 from olympace.files import check_writable
 
 
 def command(
     policies: Annotated[
         list[str] | None,
-        Argument(
-            metavar="[POLICY]...", help=f"{options.POLICY_HELP} POLICY@PROFILE has a profile of its own."
-        ),
+        Argument(metavar="[POLICY]...", help=f"{options.POLICY_HELP} {options.SETUP_HELP}"),
     ] = None,
     profile: options.ProfileFile = None,
-    pool: Annotated[
-        Path | None,
-        Option(metavar="TABLE", help="Resample these logged attempts in place of the fitted model."),
+    pool: options.PoolPath = None,
+    speed: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[X=]FACTOR", help="A GPU this many times as fast: for all, or for the X of POLICY@X."
+        ),
     ] = None,
     scenario: options.Scenario = None,
     assume: options.Assume = None,
@@ -43,26 +44,21 @@ def command(
     journal: Annotated[
         Path | None, Option(metavar="DIR", help="Write the best policy's first contest as a journal.")
     ] = None,
+    details: options.Details = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Compare policies in simulated contests. The first is the reference; with none, every preset runs."""
+    """Compare policies in simulated contests. The first is the reference; with none, the presets run."""
     from olympace.report import comparison_tables as tables
     from olympace.simulator import compare
+    from olympace.simulator.montecarlo import wording
 
     if report:
         check_writable(report, options.files_named([*(policies or ()), profile, pool]))
-    table = None
-    if pool:
-        from olympace.logs import read_logs
-        from olympace.simulator.model.logged_world import pool_of
-
-        table = read_logs([pool]).table
-        with located(pool):
-            pool_of(table)
     with working("Simulating") as progress:
         comparison = compare(
             policies or (),
-            pool=table,
+            pool=pool,
+            speed=options.speeds(speed),
             scenario=scenario,
             assume=options.pairs(assume, "--assume"),
             runs=runs,
@@ -75,12 +71,12 @@ def command(
     if as_json:
         print_json(comparison.to_dict())
     else:
-        say(f"{comparison.conclusion}\n{comparison.method}")
-        rivalry = (tables.differences_table, tables.verdicts_table) if len(comparison.policies) > 1 else ()
-        for build in (tables.scores_table, *rivalry):
-            headings, rows, left = build(comparison)
-            print_table(headings, rows, left=left)
-    warn(tables.all_warnings(comparison))
+        print_result(
+            wording.conclusions(comparison), wording.main_table(comparison), comparison.method, words=(0, 5)
+        )
+        for title, table in tables.details(comparison) if details else ():
+            print_result(["", title], table[:2], words=range(table.left))
+    print_warnings(wording.all_warnings(comparison))
     if report:
         from olympace.report.comparison import comparison_report
 

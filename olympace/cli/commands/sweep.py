@@ -4,13 +4,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from olympace.cli import options
-from olympace.cli.output import print_json, print_table, say, warn, working
+from olympace.cli.output import print_json, working
+from olympace.cli.results import print_result, print_warnings
 from olympace.errors import InputError
 from olympace.files import check_writable, replacing
 
 
 def command(
-    policy: Annotated[str, Argument(help=options.POLICY_HELP)],
+    policy: Annotated[str, Argument(help=f"{options.POLICY_HELP} {options.SETUP_HELP}")],
     vary: Annotated[
         list[str],
         Argument(
@@ -19,6 +20,8 @@ def command(
         ),
     ],
     profile: options.ProfileFile = None,
+    pool: options.PoolPath = None,
+    speed: options.Speed = 1.0,
     scenario: options.Scenario = None,
     runs: options.Runs = 400,
     seed: options.Seed = 0,
@@ -31,12 +34,11 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Simulate a policy over a grid of one or two parameters, its own or the profile's."""
-    from olympace.report import sweeps
-    from olympace.report.page import png
     from olympace.simulator import sweep
+    from olympace.simulator.experiments.frames import sweep_table
 
     for output in filter(None, (report, plot)):
-        check_writable(output, options.files_named([policy, profile]))
+        check_writable(output, options.files_named([policy, profile, pool]))
     if plot and plot.suffix.lower() != ".png":
         raise InputError(f"{plot}: a plot's name must end in .png")
     with working("Sweeping") as progress:
@@ -44,6 +46,8 @@ def command(
             policy,
             options.pairs(vary, "sweep"),
             **options.simulation(profile, seed, problems, limit, workers, scheduler),
+            pool=pool,
+            speed=speed,
             scenario=scenario,
             runs=runs,
             progress=progress,
@@ -51,12 +55,15 @@ def command(
     if as_json:
         print_json({"simulated": True, **table.attrs, "points": table.to_dict("records")})  # type: ignore[dict-item]
     else:
-        say(sweeps.sweep_conclusion(table))
-        headings, rows, left = sweeps.sweep_table(table)
-        print_table(headings, rows, left=left)
-    warn(table.attrs["warnings"])
+        words = range(len(table.attrs["varied"]))
+        print_result([table.attrs["conclusion"]], sweep_table(table), table.attrs["method"], words=words)
+    print_warnings(table.attrs["warnings"])
     if report:
-        sweeps.sweep_report(table, report)
+        from olympace.report.sweeps import sweep_report
+
+        sweep_report(table, report)
     if plot:
+        from olympace.report.page import png
+
         with replacing(plot) as scratch:
-            scratch.write_bytes(png(sweeps.sweep_figure(table)))
+            scratch.write_bytes(png(table.plot()))  # type: ignore[arg-type]

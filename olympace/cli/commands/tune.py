@@ -5,12 +5,13 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from olympace.cli import options
-from olympace.cli.output import print_json, print_table, say, warn, working
+from olympace.cli.output import print_json, say, warn, working
+from olympace.cli.results import print_result, print_warnings
 from olympace.files import check_writable
 
 
 def command(
-    policy: Annotated[str, Argument(help=options.POLICY_HELP)],
+    policy: Annotated[str, Argument(help=f"{options.POLICY_HELP} {options.SETUP_HELP}")],
     output: Annotated[Path, Option("--output", "-o", metavar="F.toml", help="The policy file to write.")],
     ranges: Annotated[
         list[str] | None,
@@ -22,24 +23,27 @@ def command(
     scenarios: Annotated[
         list[str] | None,
         Option(
-            "--scenario", help="Only these; `profile` is the profile as it is. Default: that and all eight."
+            "--scenario", help="Only these; `profile` is the profile as it is. Default: that and all others."
         ),
     ] = None,
     trials: Annotated[int, Option(help="Trials in all, those of a resumed study included.")] = 30,
     runs: Annotated[int, Option(help="Contests in each scenario for each trial.")] = 24,
     study: Annotated[Path | None, Option(help="Where the study is kept. Default: F.study.json.")] = None,
     profile: options.ProfileFile = None,
+    pool: options.PoolPath = None,
+    speed: options.Speed = 1.0,
     seed: options.Seed = 0,
     problems: options.Problems = 50,
     limit: options.Limit = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    details: options.Details = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Search a policy's parameters, check the gain on fresh seeds, and write a policy file."""
+    """Search a policy's parameters, check the gain on fresh contests, and write a policy file."""
     from olympace.simulator import tune
 
-    check_writable(output, options.files_named([policy, profile]))
+    check_writable(output, options.files_named([policy, profile, pool]))
     try:
         with working("Tuning") as progress:
             tuned = tune(
@@ -51,6 +55,8 @@ def command(
                 trials=trials,
                 runs=runs,
                 study=study,
+                pool=pool,
+                speed=speed,
                 **options.simulation(profile, seed, problems, limit, workers, scheduler),
                 progress=progress,
             )
@@ -60,11 +66,10 @@ def command(
     if as_json:
         print_json({"simulated": True, "output": str(output), **asdict(tuned)})
     else:
-        say(tuned.conclusion)
-        say(f"On the contests of its own {tuned.trials} trials the search saw {tuned.search_gain:+z.2f}.")
-        print_table(["Parameter", "Value"], tuned.values.items())
-        print_table(
-            ["Scenario", "Gain on fresh seeds"], ((k, f"{v:+z.2f}") for k, v in tuned.by_scenario.items())
-        )
+        summary = tuned._summary()
+        print_result([tuned.conclusion], (summary.headings, summary.rows), tuned.method)
+        if details:
+            gains = [(name, f"{gain:+z.2f}") for name, gain in tuned.by_scenario.items()]
+            print_result(["", "The gain in each scenario"], (["Scenario", "Gain"], gains))
         say(f"Wrote {output}")
-    warn(tuned.warnings)
+    print_warnings(tuned.warnings)

@@ -6,15 +6,20 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from olympace.errors import InputError, unknown_name
+from olympace.policy.contest_rules import checked_rules
+from olympace.policy.loading.definition import Policy
 from olympace.policy.loading.spec import PolicyLike, load_policy
-from olympace.simulator.experiments.sweep import against
+from olympace.policy.records import Rules
+from olympace.simulator.experiments.points import against
 from olympace.simulator.model.parameters import Parameters
-from olympace.simulator.model.profile import DECLARED, load_profile
-from olympace.simulator.model.scenarios import at_speed, in_scenario
-from olympace.simulator.montecarlo.batches import Worlds
-from olympace.simulator.montecarlo.caveats import fault_warnings
-from olympace.simulator.montecarlo.contenders import MAX_RUNS, ProfileLike, contest_rules, whole
-from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_jobs
+from olympace.simulator.model.profile import DECLARED
+from olympace.simulator.model.scenarios import at_speed
+from olympace.simulator.montecarlo import wording
+from olympace.simulator.montecarlo.batches import Sample, joined
+from olympace.simulator.montecarlo.caveats import caveats, other_setup
+from olympace.simulator.montecarlo.contenders import MAX_RUNS, whole
+from olympace.simulator.montecarlo.sources import ProfileLike, Source, common_source
+from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_simulations
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,32 +28,64 @@ RIVALS = ("baseline", "pace")
 
 
 class Idea(NamedTuple):
-    policy: str
+    policy: str  # that tries it
     axis: str
+    brief_axis: str
     values: tuple[float, ...]
     change: Callable[[Parameters, float], dict[str, float]]
     now: Callable[[Parameters], float]
+    feature: str | None = None  # of a contest, without which the idea was not tried
 
 
-def _of_profile(policy: str, name: str, values: tuple[float, ...]) -> Idea:
+def _of_profile(policy: str, feature: str, name: str, brief: str, values: tuple[float, ...]) -> Idea:
     return Idea(
-        policy, DECLARED[name].about, values, lambda _, value: {name: value}, lambda w: getattr(w, name)
+        policy,
+        DECLARED[name].about,
+        brief,
+        values,
+        change=lambda _, value: {name: value},
+        now=lambda parameters: getattr(parameters, name),
+        feature=feature,
     )
 
 
+_LOG_ODDS = (-0.6, -0.2, 0.0, 0.2, 0.6, 1.2)
 IDEAS = {
-    "judge": _of_profile("judged", "judge_accuracy", (0.2, 0.4, 0.55, 0.7, 0.85, 1.0)),
-    "continuation": _of_profile("continuation", "continuation_corrects", (0.0, 0.1, 0.2, 0.35, 0.6, 1.0)),
-    "retrieval": _of_profile("baseline:corpus=example", "retrieval_effect", (-0.6, -0.2, 0.0, 0.2, 0.6, 1.2)),
+    "judge": _of_profile(
+        "judged", "judges", "judge_accuracy", "chance of picking rightly", (0.2, 0.4, 0.55, 0.7, 0.85, 1.0)
+    ),
+    "continuation": _of_profile(
+        "continuation",
+        "forks",
+        "continuation_corrects",
+        "chance of correcting",
+        (0.0, 0.1, 0.2, 0.35, 0.6, 1.0),
+    ),
+    "retrieval": _of_profile(
+        "baseline:corpus=example", "notes", "retrieval_effect", "gain in log-odds", _LOG_ODDS
+    ),
     "speed": Idea(
-        "baseline", "A faster model: times the speed", (0.5, 0.75, 1, 1.5, 2, 4), at_speed, lambda _: 1
+        "baseline",
+        "A faster model: times the speed",
+        "times as fast",
+        (0.5, 0.75, 1, 1.5, 2, 4),
+        at_speed,
+        lambda _: 1,
     ),
     "accuracy": Idea(
         "baseline",
         "A more accurate model: change in an attempt's log-odds",
-        (-0.6, -0.2, 0.0, 0.2, 0.6, 1.2),
-        lambda world, value: {"accuracy": world.accuracy + value},
-        lambda _: 0,
+        "gain in log-odds",
+        _LOG_ODDS,
+        change=lambda parameters, value: {"accuracy": parameters.accuracy + value},
+        now=lambda _: 0,
+    ),
+    "confidence": _of_profile(
+        "deepconf",
+        "confidence",
+        "confidence_signal",
+        "right attempts' lead, in SDs",
+        (0.0, 0.5, 1.0, 1.5, 2.0, 3.0),
     ),
 }
 
@@ -58,6 +95,7 @@ def break_even(
     *,
     policy: PolicyLike | None = None,
     profile: ProfileLike = None,
+    speed: float = 1.0,
     scenario: str | None = None,
     runs: int = 300,
     seed: int = 0,
@@ -69,10 +107,10 @@ def break_even(
 ) -> "pd.DataFrame":
     """A row for each idea, value and rival. The rivals, `baseline` and `pace`, keep the profile as it is.
 
-    `policy` replaces the one that tries each idea. The table's `attrs["crossings"]` says where each idea
-    overtakes each rival.
+    `policy` replaces the one that tries each idea. The table's `attrs` hold the `conclusion`, and in
+    `crossings`, where each idea overtakes each rival.
     """
-    import pandas as pd
+    from olympace.simulator.experiments.frames import BreakEven
 
     chosen = list(
         dict.fromkeys(name.lower() for name in ([ideas] if isinstance(ideas, str) else ideas or IDEAS))
@@ -80,30 +118,68 @@ def break_even(
     for name in chosen:
         if name not in IDEAS:
             raise InputError(unknown_name("idea", name, IDEAS))
-    world, runs = in_scenario(load_profile(profile).values(), scenario), whole("runs", runs, 2, MAX_RUNS)
-    worlds = Worlds(world, contest_rules(problems, limit_s), whole("seed", seed, 0, 2**53))
-    carriers = {name: load_policy(policy or IDEAS[name].policy) for name in chosen}
-    points = [(name, value) for name in chosen for value in IDEAS[name].values]
-    jobs = [Simulation((load_policy(rival),), worlds, runs) for rival in RIVALS]
-    for name, value in points:
-        changed = replace(world, **IDEAS[name].change(world, value))
-        jobs.append(Simulation((carriers[name],), worlds._replace(parameters=changed), runs))
-    with mapper_for(workers, scheduler) as mapper:
-        measured = run_jobs(jobs, mapper, progress)
-
-    table = pd.DataFrame(
-        {"idea": name, "policy": carriers[name].name, "value": value, "rival": rival} | against(own, theirs)
-        for (name, value), own in zip(points, measured[len(RIVALS) :], strict=True)
-        for rival, theirs in zip(RIVALS, measured, strict=False)
+    source, rules = common_source(profile, None).at_speed(speed), checked_rules(problems, limit_s)
+    runs, worlds = (
+        whole("runs", runs, 2, MAX_RUNS),
+        source.worlds(rules, whole("seed", seed, 0, 2**53), scenario),
     )
-    crossings = [
-        {"idea": name, "policy": carriers[name].name, "axis": IDEAS[name].axis, "now": IDEAS[name].now(world)}
-        | {"rival": rival, **_crossing(table[(table["idea"] == name) & (table["rival"] == rival)])}
-        for name in chosen
-        for rival in RIVALS
-    ]
-    table.attrs = {"crossings": crossings, "runs": runs, "warnings": fault_warnings(measured)}
+    rivals = tuple(load_policy(rival) for rival in RIVALS)
+    trying = {name: load_policy(policy or IDEAS[name].policy) for name in chosen}
+    points = [(name, value) for name in chosen for value in IDEAS[name].values]
+    simulations = [Simulation(rivals, worlds, runs)]
+    for name, value in points:
+        changed = replace(worlds.parameters, **IDEAS[name].change(worlds.parameters, value))
+        simulations.append(Simulation((trying[name],), worlds._replace(parameters=changed), runs))
+    with mapper_for(workers, scheduler) as mapper:
+        of_rivals, *measured = run_simulations(simulations, mapper, progress)
+
+    samples = {point: each.samples[0] for point, each in zip(points, measured, strict=True)}
+    table = BreakEven(
+        {"idea": name, "policy": trying[name].name, "value": value, "rival": rival} | against(own, theirs)
+        for (name, value), own in samples.items()
+        for rival, theirs in zip(RIVALS, of_rivals.samples, strict=True)
+    )
+    crossings, said = [], {}
+    for name in chosen:
+        idea, overall = IDEAS[name], joined([samples[name, value] for value in IDEAS[name].values])
+        said[name] = _caveats(idea, trying[name], source, rules, overall)
+        about: dict[str, Any] = {
+            "idea": name,
+            "policy": trying[name].name,
+            "axis": idea.axis,
+            "brief_axis": idea.brief_axis,
+        }
+        about |= {"now": idea.now(worlds.parameters), "unranked": _unranked(trying[name], source, overall)}
+        for rival in RIVALS:
+            curve = table[(table["idea"] == name) & (table["rival"] == rival)]
+            crossings.append({**about, "rival": rival, **_crossing(curve)})
+    for unchanged, sample in zip(rivals, of_rivals.samples, strict=True):
+        said[unchanged.name] = caveats(unchanged, source, rules, sample)
+    tried_by = ", ".join(f"{name} with {each.name}" for name, each in trying.items())
+    table.attrs = {
+        "crossings": crossings,
+        "runs": runs,
+        "conclusion": _conclusion(crossings),
+        "method": f"{wording.simulated_from([source], scenario)}: at each point, "
+        f"{wording.contests(runs, rules)}, seed {seed}. Tried: {tried_by}. Brackets hold 95% intervals. "
+        + wording.what_intervals_cover(pooled=False),
+        "warnings": wording.each_once(said),
+    }
     return table
+
+
+def _unranked(policy: Policy, source: Source, sample: Sample) -> str | None:
+    return f"it crashed: {sample.first_fault}" if sample.first_fault else other_setup(policy, source)
+
+
+def _caveats(idea: Idea, policy: Policy, source: Source, rules: Rules, sample: Sample) -> list[str]:
+    # What is being varied is no assumption here.
+    said = caveats(policy, source, rules, sample._replace(features=sample.features - {idea.feature}))
+    if idea.feature and idea.feature not in sample.features:
+        said.append(
+            f"{policy.name} made no use of {idea.feature}, so its score does not show the idea's worth"
+        )
+    return said
 
 
 def _crossing(curve: "pd.DataFrame") -> dict[str, Any]:
@@ -111,7 +187,8 @@ def _crossing(curve: "pd.DataFrame") -> dict[str, Any]:
     at, low, high = (
         overtakes_at(values, curve[name].tolist()) for name in ("delta", "delta_high", "delta_low")
     )
-    return {"at": at, "at_ci": (low, high), "ahead_throughout": bool((curve["delta"] > 0).all())}
+    ahead = bool((curve["delta"] > 0).all())
+    return {"at": at, "at_ci": (low, high), "ahead_throughout": ahead, "highest": values[-1]}
 
 
 def overtakes_at(values: Sequence[float], deltas: Sequence[float]) -> float | None:
@@ -122,3 +199,20 @@ def overtakes_at(values: Sequence[float], deltas: Sequence[float]) -> float | No
         if below <= 0:
             return left + (right - left) * -below / (above - below)
     return values[0]
+
+
+def _conclusion(crossings: list[dict[str, Any]]) -> str:
+    said = list(
+        dict.fromkeys(f"{c['policy']} is not ranked: {c['unranked']}." for c in crossings if c["unranked"])
+    )
+    ranked = [each for each in crossings if not each["unranked"]]
+    findings = []
+    for rival in RIVALS:
+        surely_at = {c["idea"]: (c["at_ci"][1], c["now"]) for c in ranked if c["rival"] == rival}
+        ahead = [idea for idea, (at, now) in surely_at.items() if at is not None and at < now]
+        ideas = wording.listed(ahead) if ahead else "no idea"
+        findings.append(f"{ideas} clearly {'beat' if len(ahead) > 1 else 'beats'} {rival}")
+    finding = (
+        f"In simulation, as the profile stands, {', and '.join(findings)}. The table says what it would take."
+    )
+    return " ".join([*said, finding] if ranked else said)

@@ -1,47 +1,48 @@
 """The Monte Carlo comparison: which contests to run, and what they add up to."""
 
-import os
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import redirect_stdout
 from copy import copy
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from olympace.files import PathLike
+from olympace.policy.contest_rules import checked_rules
 from olympace.policy.loading.spec import PolicyLike
-from olympace.policy.presets import PRESETS
-from olympace.simulator.model.contest import simulate
-from olympace.simulator.model.logged_world import pool_of
-from olympace.simulator.model.profile import load_profile
+from olympace.policy.records import Rules
+from olympace.simulator.model.contest import Contest, simulate
 from olympace.simulator.model.recording import check_unused, recorded
-from olympace.simulator.model.scenarios import SCENARIOS, in_scenario
-from olympace.simulator.montecarlo.batches import COLUMN, Measured, Worlds
-from olympace.simulator.montecarlo.caveats import caveats
+from olympace.simulator.model.scenarios import SCENARIOS
+from olympace.simulator.montecarlo.batches import Sample, Worlds
+from olympace.simulator.montecarlo.caveats import source_warnings
 from olympace.simulator.montecarlo.contenders import (
     MAX_RUNS,
     Contender,
-    ProfileLike,
-    assuming,
-    contender,
-    contest_rules,
+    ContenderLike,
+    Speeds,
+    at_speeds,
+    load_contenders,
+    on_the_same_problems,
+    sources_of,
     whole,
-    with_distinct_names,
+    why_incomparable,
+    with_sources,
 )
-from olympace.simulator.montecarlo.results import Comparison
-from olympace.simulator.montecarlo.standings import Evidence, standing
-from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_jobs
-
-if TYPE_CHECKING:
-    import pandas as pd
+from olympace.simulator.montecarlo.results import Comparison, Standing
+from olympace.simulator.montecarlo.sources import PoolLike, ProfileLike, Source, common_source
+from olympace.simulator.montecarlo.standings import Evidence, overall_interval, standing
+from olympace.simulator.montecarlo.wording import best_rival
+from olympace.simulator.montecarlo.workers import Mapper, Progress, Simulation, mapper_for, run_simulations
 
 _MAX_DRAWS = 40
 _LEAST_RUNS_A_DRAW = 4
+_MAIN, _RERUN = "main", "rerun"
 
 
 class _Trial(NamedTuple):
-    """Runs that every contender makes under one set of conditions."""
+    """Runs that the contenders make under one set of conditions."""
 
     runs: int
     scenario: str | None
@@ -49,11 +50,24 @@ class _Trial(NamedTuple):
     rerun: bool = False
 
 
+class _Contests(NamedTuple):
+    """What all trials share."""
+
+    rules: Rules
+    seed: int
+    same_problems: bool
+
+    def worlds(self, source: Source, trial: _Trial) -> Worlds:
+        worlds = source.worlds(self.rules, self.seed, trial.scenario, trial.draw)
+        return worlds._replace(same_problems=self.same_problems, rerun=trial.rerun)
+
+
 def compare(
-    policies: Sequence[PolicyLike | tuple[PolicyLike, ProfileLike]] | PolicyLike = (),
+    policies: "Sequence[ContenderLike] | Mapping[str, ContenderLike] | PolicyLike" = (),
     *,
     profile: ProfileLike = None,
-    pool: "pd.DataFrame | None" = None,
+    pool: "PoolLike | None" = None,
+    speed: Speeds = 1.0,
     scenario: str | None = None,
     assume: Mapping[str, object] | None = None,
     runs: int | None = None,
@@ -67,60 +81,36 @@ def compare(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Simulate each policy on the same contests. The first is the reference; with none, every preset runs.
+    """Simulate each policy on the same contests. The first is the reference; with none, the presets run.
 
-    `pool` is an attempt table to resample in place of the fitted model, and `assume` overrides parameters of
-    the profile. `stress_runs` is the number of contests in each scenario (0 turns scenarios and draws off).
-    `journal` is a folder for the first contest of the best policy.
+    `policies` is a list, or a dict by name. `"POLICY@X"` or `(policy, X)` runs on a profile or pool of its
+    own. A pool is logged attempts to replay in place of the fitted model: a collection's or a run's folder,
+    an attempt table or a DataFrame. `speed` makes the GPU that many times as fast, for all or by name.
+    `assume` overrides parameters of the profile. `stress_runs` is the number of contests in each scenario
+    (0 turns scenarios and draws off). `journal` is a folder for the first contest of the best policy.
     """
     if journal is not None:
         check_unused(journal)
-    single = isinstance(policies, str | os.PathLike) or not isinstance(policies, Sequence)
-    specs = [policies] if single else list(policies) or list(PRESETS)  # type: ignore[arg-type]
-    common = load_profile(profile)
-    named = with_distinct_names([contender(spec, common) for spec in specs])  # type: ignore[arg-type]
-    contenders = [each._replace(profile=assuming(each.profile, assume)) for each in named]
-    rules, pooled = contest_rules(problems, limit_s), None if pool is None else pool_of(pool)
-    warnings = list(pooled.warnings) if pooled else []
-    if pooled and len(pooled.problems) < rules.problems:
-        warnings.append(
-            f"The pool has {len(pooled.problems)} problems, so some come more than once a contest."
-        )
-    if pooled and scenario and scenario.lower() not in ("slow-gpu", "hard-first", "hard-last"):
-        warnings.append(f"The scenario {scenario} changes the fitted model, which a pool replaces.")
-    rules = pooled.widened(rules) if pooled else rules
+    rules = checked_rules(problems, limit_s)
+    contenders, warnings = on_the_same_problems(load_contenders(policies, common_source(profile, pool)))
+    contenders = with_sources(contenders, {each: each.assuming(assume) for each in sources_of(contenders)})
+    contenders = at_speeds(contenders, speed)
+    sources = sources_of(contenders)
+    for source in sources:
+        rules = source.widened(rules)
+    warnings += _warnings(sources, rules, scenario, assume or {})
     runs = whole("runs", min(1000, max(100, 2000 // len(contenders))) if runs is None else runs, 1, MAX_RUNS)
     stress_runs = whole(
         "stress runs", min(125, runs // 8) if stress_runs is None else stress_runs, 0, MAX_RUNS
     )
-    base = Worlds(common.values(), rules, whole("seed", seed, 0, 2**53), same_problems, pooled)
+    contests = _Contests(rules, whole("seed", seed, 0, 2**53), same_problems)
 
-    trials: dict[Hashable, _Trial] = {"main": _Trial(runs, scenario)}
-    if len(contenders) > 1 and not same_problems:
-        trials["rerun"] = _Trial(min(runs, 250, max(20, runs // 4)), scenario, rerun=True)
-    if len(contenders) > 1 and stress_runs > 1 and not pooled:
-        trials |= _stress_trials(contenders, scenario, stress_runs)
+    trials = _trials(contenders, scenario, runs, stress_runs, same_problems)
     with mapper_for(workers, scheduler) as mapper:
-        groups = _by_profile(contenders)
-        jobs = [
-            _job(trial, base, [contenders[i] for i in group]) for trial in trials.values() for group in groups
-        ]
-        measured = iter(run_jobs(jobs, mapper, progress))
-    results = {key: [next(measured) for _ in groups] for key in trials}
-    places = {index: (group, place) for group, each in enumerate(groups) for place, index in enumerate(each)}
-    evidence = [_evidence(results, *places[index]) for index in range(len(contenders))]
-
-    standings = [
-        standing(each.name, own, evidence[0], same_problems, caveats(each.policy, each.profile, rules))
-        for each, own in zip(contenders, evidence, strict=True)
-    ]
-    best = contenders[int(np.argmax([each.mean for each in standings]))]
-    with redirect_stdout(sys.stderr):
-        world = _job(trials["main"], base, [best]).worlds.world(0)
-        if journal is None:
-            example = simulate(copy(best.policy).decide, best.policy.settings, world)
-        else:
-            example = recorded(best.policy, world, journal)
+        evidence = _simulated(contenders, trials, contests, mapper, progress)
+    standings = [standing(own, evidence[0], rules, same_problems) for own in evidence]
+    ranked = [at for at, each in enumerate(standings) if not each.unranked]
+    best = contenders[max(ranked, key=lambda at: standings[at].mean, default=0)]
     return Comparison(
         policies=standings,
         rules=rules,
@@ -128,48 +118,102 @@ def compare(
         seed=seed,
         scenario=scenario,
         same_problems=same_problems,
-        pooled=pooled is not None,
+        pooled=any(source.pool for source in sources),
         warnings=warnings,
-        _scores=np.array([own.scores for own in evidence]),
-        _profiles=[each.profile for each in contenders],
-        _example=(best.name, example),
+        sources=list(dict.fromkeys(map(str, sources))),
+        close_to_best=_close_to_best(standings, evidence),
+        _scores=np.array([own.main.scores for own in evidence]),
+        _profiles=[each.source.profile for each in contenders],
+        _example=(best.name, _first_contest(best, contests.worlds(best.source, trials[_MAIN]), journal)),
     )
 
 
-def _stress_trials(contenders: list[Contender], scenario: str | None, runs: int) -> dict[Hashable, _Trial]:
-    trials: dict[Hashable, _Trial] = {} if scenario else {name: _Trial(runs, name) for name in SCENARIOS}
-    # The draws together get half as many contests as the eight scenarios.
-    draws = min(_MAX_DRAWS, max(len(each.profile.draws) for each in contenders), max(10, runs))
-    if len(_by_profile(contenders)) > 1:  # here the draws are the main uncertainty, so none is left out
-        draws = min(_MAX_DRAWS, max(len(each.profile.draws) for each in contenders))
-    for draw in range(draws):
-        trials[draw] = _Trial(max(_LEAST_RUNS_A_DRAW, 4 * runs // draws), scenario, draw)
+def _warnings(
+    sources: list[Source], rules: Rules, scenario: str | None, assume: Mapping[str, object]
+) -> list[str]:
+    """Each once. One that is not true of every set-up names those that it is true of."""
+    about: dict[str, dict[str, None]] = {}
+    for source in sources:
+        for warning in source_warnings(source, rules, [scenario], assume):
+            about.setdefault(warning, {})[source.name] = None
+    everyone = {source.name for source in sources}
+    return [
+        text if names.keys() == everyone else f"{', '.join(names)}: {text}" for text, names in about.items()
+    ]
+
+
+def _trials(
+    contenders: list[Contender], scenario: str | None, runs: int, stress_runs: int, same_problems: bool
+) -> dict[Hashable, _Trial]:
+    """By name: the main runs, the reruns, each scenario, and each bootstrap draw's number."""
+    trials: dict[Hashable, _Trial] = {_MAIN: _Trial(runs, scenario)}
+    reference = contenders[0].source
+    compared = [each for each in contenders if not why_incomparable(each.source, reference)]
+    if len(compared) > 1 and not same_problems:
+        trials[_RERUN] = _Trial(min(runs, 250, max(20, runs // 4)), scenario, rerun=True)
+    if len(compared) < 2 or stress_runs < 2 or reference.pool:
+        return trials
+    if not scenario:
+        trials |= {name: _Trial(stress_runs, name) for name in SCENARIOS}
+    draws = min(_MAX_DRAWS, max(len(each.source.profile.draws) for each in compared))
+    if all(each.source.profile == reference.profile for each in compared):
+        draws = min(
+            draws, max(10, stress_runs)
+        )  # between profiles they are the main uncertainty, so all stay
+    for draw in range(draws):  # together they get as many contests as four scenarios
+        trials[draw] = _Trial(max(_LEAST_RUNS_A_DRAW, 4 * stress_runs // draws), scenario, draw)
     return trials
 
 
-def _by_profile(contenders: list[Contender]) -> list[list[int]]:
-    """Contenders with one profile share the drawing of each world."""
-    profiles = [each.profile for each in contenders]
-    groups: dict[int, list[int]] = {}
-    for index, profile in enumerate(profiles):
-        groups.setdefault(profiles.index(profile), []).append(index)
-    return list(groups.values())
+def _simulated(
+    contenders: list[Contender],
+    trials: dict[Hashable, _Trial],
+    contests: _Contests,
+    mapper: Mapper,
+    progress: Progress | None,
+) -> list[Evidence]:
+    # Contenders on one source share the drawing of each world.
+    groups = {
+        source: [each for each in contenders if each.source is source] for source in sources_of(contenders)
+    }
+    simulations = {
+        (key, source): Simulation(
+            tuple(each.policy for each in group), contests.worlds(source, trial), trial.runs
+        )
+        for key, trial in trials.items()
+        for source, group in groups.items()
+        if key == _MAIN or not why_incomparable(source, contenders[0].source)
+    }
+    samples: dict[int, dict[Hashable, Sample]] = {id(each): {} for each in contenders}
+    measured = run_simulations(list(simulations.values()), mapper, progress)
+    for (key, source), result in zip(simulations, measured, strict=True):
+        for each, sample in zip(groups[source], result.samples, strict=True):
+            samples[id(each)][key] = sample
+    return [
+        Evidence(
+            each,
+            main=own[_MAIN],
+            reruns=own.get(_RERUN),
+            scenarios={name: own[name] for name in SCENARIOS if name in own},
+            draws=[sample for key, sample in own.items() if isinstance(key, int)],
+        )
+        for each, own in zip(contenders, samples.values(), strict=True)
+    ]
 
 
-def _job(trial: _Trial, base: Worlds, group: list[Contender]) -> Simulation:
-    parameters = in_scenario(group[0].profile.values(trial.draw), trial.scenario)
-    worlds = base._replace(parameters=parameters, rerun=trial.rerun)
-    return Simulation(tuple(each.policy for each in group), worlds, trial.runs)
+def _close_to_best(standings: list[Standing], evidence: list[Evidence]) -> list[str]:
+    if not (best := best_rival(standings)):
+        return []
+    winner = evidence[standings.index(best)]
+    return [
+        each.name
+        for each, own in zip(standings[1:], evidence[1:], strict=True)
+        if each is not best and not each.unranked and overall_interval(winner, own)[0] <= 0
+    ]
 
 
-def _evidence(results: dict[Hashable, list[Measured]], group: int, place: int) -> Evidence:
-    scores = {key: measured[group].figures[place, :, COLUMN["score"]] for key, measured in results.items()}
-    draws = [each for key, each in scores.items() if isinstance(key, int)]
-    main = results["main"][group]
-    return Evidence(
-        main.figures[place],
-        main.first_faults[place],
-        scores.get("rerun"),
-        {name: scores[name] for name in SCENARIOS if name in scores},
-        np.array(draws) if draws else None,
-    )
+def _first_contest(contender: Contender, worlds: Worlds, journal: PathLike | None) -> Contest:
+    with redirect_stdout(sys.stderr):
+        if journal is None:
+            return simulate(copy(contender.policy).decide, contender.policy.settings, worlds.world(0))
+        return recorded(contender.policy, worlds.world(0), journal)

@@ -44,8 +44,13 @@ def span(name: str, ends: Sequence[object], declared: Declared) -> Span:
     return Span(low, high, isinstance(declared.default, int))
 
 
+def is_range(values: object, declared: Declared) -> bool:
+    """A user's vote, `file.py:function`, holds a colon too."""
+    return isinstance(values, str) and ":" in values and not (declared.takes_function and ".py:" in values)
+
+
 def listed(name: str, values: str | Iterable[object], declared: Declared) -> list[Value]:
-    if isinstance(values, str) and ":" in values:
+    if isinstance(values, str) and is_range(values, declared):
         *ends, steps = parts if len(parts := values.split(":")) > 2 else [*parts, str(_DEFAULT_STEPS)]
         low, high, whole = span(name, ends, declared)
         count = int(checked_value("the number of steps", steps, Declared(2, low=2, high=MAX_VALUES)))  # type: ignore[arg-type]

@@ -1,72 +1,16 @@
-"""A world made of logged attempts in place of the fitted model. Each row is played at most once a problem."""
+"""A world made of logged attempts in place of the fitted model. Each one votes at most once a problem."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from statistics import median
-from typing import TYPE_CHECKING, NamedTuple
 
-from olympace.errors import InputError
-from olympace.policy.records import Rules
-from olympace.simulator.model.draws import Draw, ProblemFacts
+from olympace.policy import attempt_id
+from olympace.policy.records import Role, Rules
+from olympace.policy.settings import FORCING_ROOM
+from olympace.simulator.model.draws import Draw, Parent, ProblemFacts
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.pool import LoggedAttempt, Pool
 from olympace.simulator.model.world import BLOCK, ORDER, PROBLEMS, SOLVERS, BaseWorld, Block
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-class PooledProblem(NamedTuple):
-    truth: int
-    rows: tuple[Draw, ...]
-
-
-class Pool(NamedTuple):
-    problems: tuple[PooledProblem, ...]
-    warnings: tuple[str, ...]
-
-    def widened(self, rules: Rules) -> Rules:
-        """The rules, with room for every true answer in the log."""
-        truths = [problem.truth for problem in self.problems]
-        return rules._replace(
-            min_answer=min(rules.min_answer, *truths), max_answer=max(rules.max_answer, *truths)
-        )
-
-
-def pool_of(table: "pd.DataFrame") -> Pool:
-    """The pool in an attempt table. Only solvers that ended by themselves, at labelled problems, count."""
-    if missing := [name for name in ("problem", "answer", "tokens") if name not in table.columns]:
-        raise InputError(f"the pool lacks the columns {', '.join(missing)}")
-    optional = ["run", "truth", "python_calls", "python_errors", "entropy", "finish", "role", "launched"]
-    table = table.reindex(columns=["problem", "answer", "tokens", *optional])
-    solvers = table[table["role"].isna() | table["role"].isin(["solve"])]
-    ended = solvers[~solvers["finish"].isin(["cancelled", "failed", "lost"]) & solvers["tokens"].notna()]
-    labelled = ended[ended["truth"].notna()]
-    if labelled.empty:
-        raise InputError("the pool has no attempts with a true answer: it needs a truth column")
-    problems = tuple(
-        PooledProblem(int(rows["truth"].iloc[0]), tuple(_plays(rows)))
-        for _, rows in labelled.groupby(["problem", "truth"], sort=True, observed=True)
-    )
-    warnings = []
-    if len(labelled) < len(ended):
-        warnings.append(
-            f"{len(ended) - len(labelled):,} attempts with no true answer are left out of the pool."
-        )
-    shown = ended.groupby(["run", "problem"], dropna=False, observed=True)["launched"].agg(["size", "max"])
-    if cut := max(int((shown["max"] - shown["size"]).clip(lower=0).sum()), len(solvers) - len(ended)):
-        warnings.append(
-            f"An early stop or a deadline censored this log: {cut:,} attempts were cut off and are missing. "
-            "The pool is shorter and agrees more than real attempts do; `calibrate` corrects for that."
-        )
-    return Pool(problems, tuple(warnings))
-
-
-def _plays(rows: "pd.DataFrame") -> Iterator[Draw]:
-    columns = rows[["answer", "tokens", "python_calls", "python_errors", "entropy"]].astype(object)
-    for answer, tokens, calls, errors, entropy in columns.where(columns.notna(), None).to_numpy().tolist():
-        answer = None if answer is None else int(answer)
-        entropy = None if entropy is None else float(entropy)
-        yield Draw(answer, max(1, int(tokens)), int(calls or 0), int(errors or 0), entropy, answer)
 
 
 class PoolWorld(BaseWorld):
@@ -83,42 +27,74 @@ class PoolWorld(BaseWorld):
         super().__init__(parameters, rules, seed, run, rerun)
         shuffled = self._generator(PROBLEMS, any_run=same_problems).permutation(len(pool.problems)).tolist()
         placing = self._generator(ORDER)
-        places = placing.permutation(rules.problems).tolist()
-        self._problems = [pool.problems[shuffled[place % len(shuffled)]] for place in places]
-        self._judges_luck = placing.standard_normal(rules.problems).tolist()
+        # Which of the pool's problems stands at each place in this contest.
+        self.indices: list[int] = [shuffled[at % len(shuffled)] for at in placing.permutation(rules.problems)]
+        self._judges_noise = placing.standard_normal(rules.problems).tolist()
         if parameters.order:
-            self._problems.sort(key=_accuracy, reverse=parameters.order < 0)
-        dealing = self._generator(SOLVERS)
-        self._deals = [dealing.permutation(len(problem.rows)).tolist() for problem in self._problems]
+            self.indices.sort(key=lambda index: pool.problems[index].accuracy, reverse=parameters.order < 0)
+        self._problems = [pool.problems[index] for index in self.indices]
+        shuffling = self._generator(SOLVERS)
+        self._orders: list[list[int]] = [
+            shuffling.permutation(len(problem.attempts)).tolist() for problem in self._problems
+        ]
         self.truths = [problem.truth for problem in self._problems]
 
-    def rows(self, problem: int) -> int:
-        return len(self._deals[problem])
+    def logged_count(self, problem: int) -> int:
+        return len(self._orders[problem])
+
+    def _logged(self, problem: int, ordinal: int) -> LoggedAttempt:
+        """What stands in for a solver. Past the last one, it takes a logged time but has no answer."""
+        order = self._orders[problem]
+        logged = self._problems[problem].attempts[order[ordinal % len(order)]]
+        if ordinal < len(order):
+            return logged
+        return LoggedAttempt(logged.draw._replace(answer=None, held=None), trace=logged.trace)
+
+    def _logged_trace(self, problem: int, ordinal: int) -> str:
+        return self._logged(problem, ordinal).trace
+
+    def _logged_solver(self, problem: int, key: str | None) -> LoggedAttempt | None:
+        if key is None or attempt_id.role_of(key) is not Role.SOLVE:
+            return None
+        return self._logged(problem, attempt_id.ordinal_of(key))
 
     def _draw_block(self, index: int, notes: bool) -> Block:
-        block = []
-        for (_, rows), deal in zip(self._problems, self._deals, strict=True):
-            for ordinal in range(index * BLOCK, (index + 1) * BLOCK):
-                row = rows[deal[ordinal % len(rows)]]
-                # Past the last row an attempt still takes a logged time, but has no answer to give.
-                block.append(row if ordinal < len(rows) else row._replace(answer=None, held=None))
-        return Block(*zip(*block, strict=True))
+        ordinals = range(index * BLOCK, (index + 1) * BLOCK)
+        draws = [self._logged(at, ordinal).draw for at in range(len(self._problems)) for ordinal in ordinals]
+        return Block(*zip(*draws, strict=True))
+
+    def draw(self, problem: int, key: str, parents: Sequence[Parent] = (), notes: bool = False) -> Draw:
+        """A follow-up that the log holds is replayed, if its parent ran as far as it did in the log."""
+        if attempt_id.role_of(key) is Role.FOLLOW_UP:
+            logged = self._logged_solver(problem, attempt_id.parent_of(key))
+            if logged and logged.follow_up and _near_its_end(logged, parents[0].tokens):
+                return logged.follow_up
+        return super().draw(problem, key, parents, notes)
+
+    def forced(self, problem: int, key: str, draw: Draw, tokens: float) -> int | None:
+        """A box forced where the log has one gives the logged answer."""
+        logged = self._logged_solver(problem, key)
+        if logged and logged.forced and _near_its_end(logged, tokens):
+            return logged.draw.answer
+        return super().forced(problem, key, draw, tokens)
 
     def facts(self, problem: int) -> ProblemFacts:
-        truth, rows = pooled = self._problems[problem]
-        call_rate = sum(row.tool_calls for row in rows) / sum(row.tokens for row in rows)
-        tokens = median(row.tokens for row in rows)
+        pooled = self._problems[problem]
+        tokens = [each.draw.tokens for each in pooled.attempts]
+        call_rate = sum(each.draw.tool_calls for each in pooled.attempts) / sum(tokens)
+        noise = self._judges_noise[problem]
         return ProblemFacts(
-            truth, _accuracy(pooled), tokens, call_rate, None, self._judges_luck[problem], self._answers
+            pooled.truth, pooled.accuracy, median(tokens), call_rate, None, noise, self._answers
         )
 
     def voting_limit(self) -> int:
         won = 0
-        for truth, rows in self._problems:
-            counts = Counter([row.answer for row in rows if row.answer is not None])
-            won += counts.pop(truth, 0) > max(counts.values(), default=0)
+        for problem in self._problems:
+            counts = Counter([each.draw.held for each in problem.attempts if each.draw.held is not None])
+            won += counts.pop(problem.truth, 0) > max(counts.values(), default=0)
         return won
 
 
-def _accuracy(problem: PooledProblem) -> float:
-    return sum(row.answer == problem.truth for row in problem.rows) / len(problem.rows)
+def _near_its_end(logged: LoggedAttempt, tokens: float) -> bool:
+    """The logged tokens include a forced box, which a simulated attempt at the same limit stops short of."""
+    return tokens >= logged.draw.tokens - (FORCING_ROOM if logged.forced else 0)

@@ -1,34 +1,25 @@
-"""The unit of work: a few runs of some policies in one kind of world, reduced to a row of figures each."""
+"""The unit of work: a few contests of some policies in one kind of world."""
 
 import gc
-import signal
 import sys
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from olympace.errors import InputError
 from olympace.policy.loading.definition import Policy
-from olympace.policy.records import HARD_LIMIT, OUT_OF_TIME, Decide, Decision, Role, Rules, View
-from olympace.policy.referee.consult import describe
-from olympace.policy.referee.referee import DECISION_S
-from olympace.simulator.model.contest import Contest, simulate
-from olympace.simulator.model.logged_world import Pool, PoolWorld
+from olympace.policy.records import Rules
+from olympace.simulator.model.contest import simulate
+from olympace.simulator.model.logged_world import PoolWorld
 from olympace.simulator.model.parameters import Parameters
-from olympace.simulator.model.world import BLOCK, BaseWorld, Floats, World
-from olympace.simulator.montecarlo.regimes import REGIMES, regime
+from olympace.simulator.model.pool import Pool
+from olympace.simulator.model.world import BaseWorld, Floats, World
+from olympace.simulator.montecarlo.decision_limit import time_limited
+from olympace.simulator.montecarlo.figures import COLUMN, figures_of
 
-CAUSES = NO_RIGHT_ATTEMPT, OUTVOTED, TIME = ("no right attempt", "outvoted", "out of time")
-LOSSES = tuple((cause, kind) for cause in CAUSES for kind in REGIMES)
-FIGURES = (
-    *("score", "seconds", "out_of_time", "hard_limit", "faults", "preemptions", "voting_limit"),
-    *("pool_attempts", "pool_used_up"),
-)
-COLUMN = {name: index for index, name in enumerate((*FIGURES, *LOSSES))}
+__all__ = ["COLUMN", "Batch", "Measured", "Sample", "Worlds", "joined", "measure"]
 
 
 class Worlds(NamedTuple):
@@ -52,28 +43,71 @@ class Batch(NamedTuple):
     runs: range
 
 
+class Sample(NamedTuple):
+    """One policy's simulated contests."""
+
+    figures: Floats  # [run, COLUMN]
+    first_fault: str | None
+    features: frozenset[str]  # what it made use of, such as judges or confidence
+    posed: Floats  # how often each of a pool's families of problems was posed; empty with no pool
+    solved: Floats  # and how often it was answered rightly
+
+    def column(self, name: str) -> Floats:
+        return self.figures[:, COLUMN[name]]
+
+    @property
+    def scores(self) -> Floats:
+        return self.column("score")
+
+
 class Measured(NamedTuple):
-    figures: Floats  # [policy, run, COLUMN]
-    first_faults: list[str | None]  # by policy
+    samples: list[Sample]  # by policy
+
+    @property
+    def figures(self) -> Floats:
+        """[policy, run, COLUMN]"""
+        return np.array([sample.figures for sample in self.samples])
+
+    @property
+    def first_faults(self) -> list[str | None]:
+        return [sample.first_fault for sample in self.samples]
 
 
 def measure(batch: Batch) -> Measured:
-    # Fresh copies run a user's source again, so that even a policy with a memory gives the same figures
+    # Fresh copies run a user's source again, so that even a policy with globals gives the same figures
     # however the batches are shared out.
     policies = [copy(policy) for policy in batch.policies]
-    figures = np.empty((len(policies), len(batch.runs), len(COLUMN)))
-    first_faults: list[str | None] = [None] * len(policies)
+    families = np.array(batch.worlds.pool.family_numbers() if batch.worlds.pool else [], dtype=np.int64)
+    contests: list[list[Sample]] = [[] for _ in policies]
     with redirect_stdout(sys.stderr), _collecting_seldom():
-        for place, run in enumerate(batch.runs):
+        for run in batch.runs:
             world = batch.worlds.world(run)
             voting_limit = world.voting_limit()
-            for index, policy in enumerate(policies):
-                with watched(policy) as decide:
-                    contest = simulate(decide, policy.settings, world)
-                figures[index, place] = _figures(contest, world, voting_limit)
-                if contest.faults and first_faults[index] is None:
-                    first_faults[index] = contest.faults[0]
-    return Measured(figures, first_faults)
+            for policy, own in zip(policies, contests, strict=True):
+                own.append(_one_contest(policy, world, voting_limit, families))
+    return Measured([joined(own) for own in contests])
+
+
+def joined(samples: Sequence[Sample]) -> Sample:
+    return Sample(
+        np.concatenate([each.figures for each in samples]),
+        next((each.first_fault for each in samples if each.first_fault), None),
+        frozenset[str]().union(*(each.features for each in samples)),
+        np.sum([each.posed for each in samples], axis=0),
+        np.sum([each.solved for each in samples], axis=0),
+    )
+
+
+def _one_contest(policy: Policy, world: BaseWorld, voting_limit: int, families: np.ndarray) -> Sample:
+    with time_limited(policy) as decide:
+        contest = simulate(decide, policy.settings, world)
+    posed, solved = np.zeros((2, families.max(initial=-1) + 1))
+    if isinstance(world, PoolWorld):
+        right = [each.answer == truth for each, truth in zip(contest.problems, world.truths, strict=True)]
+        np.add.at(posed, families[world.indices], 1)
+        np.add.at(solved, families[world.indices], right)
+    figures = np.array([figures_of(contest, world, voting_limit)], dtype=float)
+    return Sample(figures, next(iter(contest.faults), None), contest.features, posed, solved)
 
 
 @contextmanager
@@ -85,73 +119,3 @@ def _collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
-
-
-def _figures(contest: Contest, world: BaseWorld, voting_limit: int) -> list[float]:
-    reasons = [problem[1] for problem in contest.problems]
-    stopped = reasons.count(HARD_LIMIT)
-    row: list[float] = [0] * len(COLUMN)
-    row[:7] = (
-        len(reasons),
-        contest.seconds,
-        reasons.count(OUT_OF_TIME) + stopped,
-        stopped,
-        len(contest.faults),
-        contest.preemptions,
-        voting_limit,
-    )
-    first_answers = world.block(0).answers
-    for place, (problem, truth) in enumerate(zip(contest.problems, world.truths, strict=True)):
-        if problem.answer != truth:
-            _, reason, _, _, attempts = problem
-            cause = TIME if reason in (OUT_OF_TIME, HARD_LIMIT) else NO_RIGHT_ATTEMPT
-            if truth in [attempt[2] for attempt in attempts]:
-                cause = OUTVOTED
-            # The regime is the problem's own, the same for every policy: that of its first eight solvers.
-            drawn = first_answers[place * BLOCK : (place + 1) * BLOCK]
-            if isinstance(world, PoolWorld):
-                drawn = drawn[: world.rows(place)]
-            row[COLUMN[cause, regime(drawn)]] += 1
-            row[0] -= 1
-    if isinstance(world, PoolWorld):
-        for place, problem in enumerate(contest.problems):
-            solvers = sum(attempt.role is Role.SOLVE for attempt in problem.attempts)
-            row[COLUMN["pool_attempts"]] += solvers
-            row[COLUMN["pool_used_up"]] += max(0, solvers - world.rows(place))
-    return row
-
-
-class _Overdue(KeyboardInterrupt):
-    """Of this kind so that it passes a policy's `except Exception` and the referee's net alike."""
-
-
-@contextmanager
-def watched(policy: Policy) -> Iterator[Decide]:
-    """The policy's function. A user's own that never returns is reported; it would hang the comparison."""
-    can_interrupt = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-    if isinstance(policy.code, str) or not can_interrupt:
-        yield policy.decide
-        return
-    decide, asked_since = policy.decide, False
-
-    def timed(view: View) -> Decision:
-        nonlocal asked_since
-        asked_since = True
-        return decide(view)
-
-    def check(*_: object) -> None:
-        nonlocal asked_since
-        if not asked_since:
-            raise _Overdue
-        asked_since = False
-
-    previous = signal.signal(signal.SIGALRM, check)
-    signal.setitimer(signal.ITIMER_REAL, DECISION_S, DECISION_S)
-    try:
-        yield timed
-    except _Overdue as overdue:
-        place = describe(overdue).partition(" ")[2]
-        raise InputError(f"{policy.name}: one decision took over {DECISION_S:g} s {place}") from None
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)

@@ -1,69 +1,175 @@
-"""What to say beside a policy's score: where it leaves the ground that the profile covers."""
+"""What to say beside a simulated score: what it assumes, and what it ignores."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Iterable
 
 from olympace.policy.loading.definition import SECTION_OF, Policy
 from olympace.policy.parameters import Value
 from olympace.policy.records import Rules
-from olympace.policy.referee.referee import hard_stop_s
+from olympace.policy.referee.deadlines import hard_stop_s
 from olympace.policy.settings import Settings
-from olympace.simulator.model.profile import Profile
-from olympace.simulator.montecarlo.batches import Measured
+from olympace.simulator.model.profile import load_profile
+from olympace.simulator.montecarlo.batches import Sample
+from olympace.simulator.montecarlo.sources import Source
 from olympace.text import clock
 
 # The simulator models these settings, or they make no difference to it.
 _COVERED = {
-    "context",
-    "eagle3",
-    "turns",
-    "logprobs",
-    "force_box",
-    "seed",
-    "corpus",
-    "gate",
-    "tool_memory_mb",
-    "backend",
-    "stall_timeout",
+    *("context", "eagle3", "turns", "logprobs", "force_box", "confidence_window", "seed", "corpus", "gate"),
+    *("tool_memory_mb", "backend", "stall_timeout", "tool_parser", "reasoning_parser"),
 }
+# For each of a contest's features, its name in words and the parameter that decides what it is worth.
+_DECIDED_BY = {
+    "judges": ("judges", "judge_accuracy"),
+    "forks": ("forks", "continuation_corrects"),
+    "follow_ups": ("follow-ups", "follow_up_accuracy"),
+    "summaries": ("summaries", "summary_tokens"),
+    "forced_boxes": ("forced boxes", "forced_accuracy"),
+    "notes": ("retrieved notes", "retrieval_effect"),
+    "confidence": ("confidence", "confidence_signal"),
+}
+POOL_SCENARIOS = ("slow-gpu", "hard-first", "hard-last")
+_REPLACED_BY_A_POOL = (
+    "difficulty",
+    "accuracy",
+    "wrong_",
+    "no_box",
+    "tokens",
+    "calls_",
+    "entropy",
+    "answer_",
+    "confidence",
+)
 
 
-def _settings(settings: Settings) -> dict[str, Value]:
-    return {name: getattr(getattr(settings, section), name) for name, section in SECTION_OF.items()}
+def assumptions(policy: Policy, source: Source, sample: Sample) -> dict[str, float]:
+    """The parameters that the score rests on, and that nobody has measured for this set-up."""
+    features = sample.features if policy.settings.retrieval.corpus else sample.features - {"notes"}
+    names = [name for feature, (_, name) in _DECIDED_BY.items() if feature in features]
+    if source.pool:  # it replays these from its log, or not at all
+        names = [
+            name
+            for name in names
+            if name not in ("follow_up_accuracy", "retrieval_effect", "confidence_signal")
+        ]
+    entries = source.profile.parameters
+    borrowed = source.pool is not None and source.profile.logs == load_profile().logs
+    return {name: entries[name].value for name in names if borrowed or entries[name].origin == "assumed"}
 
 
-def caveats(policy: Policy, profile: Profile, rules: Rules) -> list[str]:
-    described = _settings(Settings()) | {
-        "effort": profile.setup.effort,
-        "temperature": profile.setup.temperature,
-    }
-    differing = [
-        name if SECTION_OF[name] == "prompts" else f"{name}={value}"
-        for name, value in _settings(policy.settings).items()
-        if name not in _COVERED and value != described[name]
-    ]
-    said = []
-    if differing:
-        said.append(f"the profile does not describe {', '.join(differing)}, so the score ignores it")
-    resting_on = {
-        "judge_accuracy": policy.parameters.get("judges"),
-        "continuation_corrects": policy.code == "continuation",
-        "retrieval_effect": policy.settings.retrieval.corpus,
-    }
-    for name, used in resting_on.items():
-        if used and (entry := profile.parameters[name]).origin == "assumed":
-            said.append(f"the score rests on an assumption, {name}={entry.value:g}")
-    if (tuned := policy.tuned_for) and tuned[:2] != rules[:2]:
+def caveats(policy: Policy, source: Source, rules: Rules, sample: Sample) -> list[str]:
+    """Clauses about one policy, from its settings and from what it did in the simulated contests."""
+    said = _faults(sample)
+    if differing := _undescribed(policy, source):
+        what = "pool" if source.pool else "profile"
+        said.append(f"the {what} does not describe {', '.join(differing)}, so the score ignores it")
+    about = {name: words for words, name in _DECIDED_BY.values()}
+    for name, value in assumptions(policy, source, sample).items():
+        said.append(f"the score rests on an assumption, {name}={float(f'{value:.3g}'):g} ({about[name]})")
+    said += _ignored(policy, source, sample.features)
+    if (tuned := policy.tuned_for) and (tuned.problems, tuned.limit_s) != (rules.problems, rules.limit_s):
         said.append(
             f"it was tuned for {tuned.problems} problems in {clock(tuned.limit_s)}, "
             f"not {rules.problems} in {clock(rules.limit_s)}"
         )
-    if (startup_s := profile.parameters["startup_s"].value) > hard_stop_s(rules) / 4:
+    if (startup_s := source.profile.parameters["startup_s"].value) > hard_stop_s(rules) / 4:
         said.append(f"start-up takes {clock(startup_s)} of the limit of {clock(rules.limit_s)}")
+    if (stopped := sample.column("hard_limit").mean()) >= 0.05:
+        said.append(f"it overran: the referee's hard stop ended {stopped:.3g} problems a contest")
+    if used_up := share_used_up(sample):
+        share = f"{used_up:.1%}" if used_up >= 0.001 else "under 0.1%"
+        said.append(f"{share} of its attempts found the logged ones used up, and gave no answer")
     return said
 
 
-def fault_warnings(measured: Iterable[Measured]) -> list[str]:
-    first = next((fault for each in measured for fault in each.first_faults if fault), None)
-    return (
-        [f"the policy failed at times, and the referee stepped in. The first fault: {first}"] if first else []
-    )
+def merged(said: Iterable[list[str]]) -> list[str]:
+    """The caveats of many variants of one policy. Those that differ only in their figures are said once."""
+    by_wording: dict[str, str] = {}
+    for clause in (clause for clauses in said for clause in clauses):
+        by_wording.setdefault("".join(filter(str.isalpha, clause)), clause)
+    return list(by_wording.values())
+
+
+def share_used_up(sample: Sample) -> float | None:
+    started = sample.column("pool_attempts").sum()
+    return float(sample.column("pool_used_up").sum() / started) if started else None
+
+
+def other_setup(policy: Policy, source: Source) -> str | None:
+    """A clause, if the policy's settings show a model or a GPU that the source is known not to describe."""
+    serving, setup = policy.settings.serving, source.profile.setup
+    shipped = not source.timed and load_profile().setup
+    of_shipped_model = shipped and not source.pool and setup.model == shipped.model
+    if of_shipped_model and serving.family != "auto" and not setup.model.startswith(serving.family.lower()):
+        return f"it is for a {serving.family} model, and {source.profile_name} describes {setup.model}"
+    gpus = serving.tensor_parallel * serving.data_parallel
+    if source.timed:
+        described = source.settings.get("tensor_parallel", 1) * source.settings.get("data_parallel", 1)
+    else:
+        described = (
+            1 if source.profile.parameters["step_ms"] == load_profile().parameters["step_ms"] else gpus
+        )
+    if gpus not in (1, described) and source.speed == 1:
+        return (
+            f"it is for {gpus} GPUs, and the clock is that of {described}; say with --speed how fast they are"
+        )
+    return None
+
+
+def _faults(sample: Sample) -> list[str]:
+    if sample.first_fault is None:
+        return []
+    return [
+        f"the policy failed on {sample.column('faults').mean():.3g} problems a contest, where the referee "
+        f"submitted the majority. The first fault: {sample.first_fault}"
+    ]
+
+
+def _setting_values(settings: Settings) -> dict[str, Value]:
+    return {name: getattr(getattr(settings, section), name) for name, section in SECTION_OF.items()}
+
+
+def _undescribed(policy: Policy, source: Source) -> list[str]:
+    """The settings that differ from those of the attempts behind the source."""
+    own, described = _setting_values(policy.settings), _setting_values(Settings())
+    if source.pool:  # a setting that the policy leaves alone is taken to be as it was in the log
+        described |= {name: source.settings.get(name, described[name]) for name in policy.given}
+    else:
+        described |= {"effort": source.profile.setup.effort, "temperature": source.profile.setup.temperature}
+    return [
+        name if SECTION_OF[name] == "prompts" else f"{name}={value}"
+        for name, value in own.items()
+        if name not in _COVERED and json.dumps(value) != json.dumps(described[name])
+    ]
+
+
+def _ignored(policy: Policy, source: Source, features: Collection[str]) -> list[str]:
+    said = []
+    if "variants" in features:
+        said.append("it picks prompt variants, and the simulator ignores which prompt an attempt gets")
+    if "notes" in features and not policy.settings.retrieval.corpus:
+        said.append("it asks for retrieved notes but names no corpus, so it gets none")
+    elif "notes" in features and source.pool:
+        said.append("a pool ignores what retrieved notes do to an answer, and counts only their time")
+    if source.pool and "follow_ups" in features and not any(a.follow_up for a in source.pool.all_attempts()):
+        said.append("the pool holds no follow-ups, so one to an attempt that ended with no answer gets none")
+    if source.pool and "confidence" in features and not any(a.trace for a in source.pool.all_attempts()):
+        said.append("it reads confidence, which the pool does not hold, so the score ignores it")
+    return said
+
+
+def source_warnings(
+    source: Source, rules: Rules, scenarios: Iterable[str | None] = (), changed: Iterable[str] = ()
+) -> list[str]:
+    """Sentences about a pool. `changed` names the parameters of the profile that the user set or varied."""
+    if not source.pool:
+        return []
+    said, problems = list(source.pool.warnings), len(source.pool.problems)
+    if problems < rules.problems:
+        said.append(f"The pool has {problems} problems, so some come more than once a contest.")
+    for scenario in scenarios:
+        if scenario and scenario.lower() not in POOL_SCENARIOS:
+            said.append(f"The scenario {scenario} changes the fitted model, which a pool replaces.")
+    if replaced := [name for name in changed if name.startswith(_REPLACED_BY_A_POOL)]:
+        said.append(f"The pool's own attempts replace {', '.join(replaced)}, so changing that does nothing.")
+    return said

@@ -4,7 +4,10 @@ from math import ceil, inf, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
+
 from olympace.simulator.model.world import Floats
+from olympace.simulator.montecarlo.batches import Sample
 
 _NORMAL = NormalDist()
 _POWER = _NORMAL.inv_cdf(0.975) + _NORMAL.inv_cdf(0.8)  # a two-sided test at 5% that succeeds 4 times in 5
@@ -13,24 +16,68 @@ _POWER = _NORMAL.inv_cdf(0.975) + _NORMAL.inv_cdf(0.8)  # a two-sided test at 5%
 class Estimate(NamedTuple):
     mean: float
     error: float  # the standard error
-    runs: int
+    size: int  # of the sample: runs, or a pool's problems
 
     def interval(self, level: float = 0.95, other_sd: float = 0.0) -> tuple[float, float]:
         """Student's interval, widened by an independent uncertainty `other_sd`."""
-        if self.runs < 2:
+        if self.size < 2:
             return -inf, inf
         half = 0.0
         if self.error or other_sd:
             from scipy.special import stdtrit
 
             tail = (1 + level) / 2
-            own = float(stdtrit(self.runs - 1, tail)) * self.error
+            own = float(stdtrit(self.size - 1, tail)) * self.error
             half = sqrt(own**2 + (_NORMAL.inv_cdf(tail) * other_sd) ** 2)
         return self.mean - half, self.mean + half
 
 
 def estimate(values: Floats) -> Estimate:
     return Estimate(float(values.mean()), sd(values) / sqrt(len(values)), len(values))
+
+
+def over_problems(points: Floats, posed: Floats, runs: int) -> Estimate:
+    """Points a contest, with the error that resampling a pool's problems would show, computed exactly.
+
+    `points` and `posed` are totals for each problem over all runs. What a problem earned depends on which
+    of its attempts happened to be logged, so the spread between problems holds that uncertainty as well.
+    """
+    problems = int(np.count_nonzero(posed))
+    residuals = points - posed * points.sum() / posed.sum()
+    error = sqrt(float((residuals**2).sum()) * problems / max(1, problems - 1)) / runs
+    return Estimate(float(points.sum()) / runs, error, problems)
+
+
+def paired(own: Sample, reference: Sample | None = None) -> Estimate:
+    """The mean score, less the reference's in the same contests. On a pool it resamples the problems."""
+    scores = own.scores - reference.scores if reference else own.scores
+    over_runs = estimate(scores)
+    if not own.posed.size:
+        return over_runs
+    resampled = over_problems(
+        own.solved - reference.solved if reference else own.solved, own.posed, len(scores)
+    )
+    # The first holds the noise of the runs too, but with few runs either may come out the wider.
+    return max(resampled, over_runs, key=lambda each: each.interval()[1])
+
+
+def score_range(sample: Sample, problems: int) -> tuple[float, float]:
+    """Where 95% of single contests' scores lie, on fresh problems."""
+    if not sample.posed.size:
+        low, high = np.quantile(sample.scores, (0.025, 0.975), method="nearest")
+        return float(low), float(high)
+    # Contests drawn from a small pool share most of their problems, and so vary too little. Fresh problems
+    # give a binomial score, whose chance is known only as well as the pool shows it.
+    from scipy.special import betaln
+
+    share = over_problems(sample.solved, sample.posed, len(sample.scores))
+    chance, error = share.mean / problems, share.error / problems
+    worth = chance * (1 - chance) / error**2 if error > 1e-9 else share.size
+    right, wrong, score = chance * worth + 0.5, (1 - chance) * worth + 0.5, np.arange(problems + 1)
+    log_weights = betaln(score + right, problems - score + wrong) - betaln(score + 1, problems - score + 1)
+    cumulative = np.cumsum(np.exp(log_weights - log_weights.max()))
+    low, high = np.searchsorted(cumulative / cumulative[-1], (0.025, 0.975))
+    return float(low), float(high)
 
 
 def sd(values: Floats) -> float:

@@ -3,20 +3,22 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from olympace.display import Displayed, Summary, chart
 from olympace.policy.records import Rules
 from olympace.simulator.model.contest import Contest
 from olympace.simulator.model.profile import Profile
 from olympace.simulator.model.world import Floats
-from olympace.text import clock
+from olympace.simulator.montecarlo import wording
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 Interval = tuple[float, float]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Standing:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Standing(Displayed):
     """One policy's simulated figures. Differences are from the reference, in points."""
 
     name: str
@@ -29,7 +31,7 @@ class Standing:
     delta: float
     delta_ci: Interval  # Monte Carlo error alone
     delta_draws_sd: float | None  # over the profile's bootstrap draws
-    delta_overall_ci: Interval  # both together
+    delta_overall_ci: Interval  # both together; on a pool, from resampling its problems
     scenarios: dict[str, dict[str, Any]]  # each scenario's delta and delta_ci
     verdict: str
     rerun_sd: float | None  # between identical submissions on one problem set
@@ -47,10 +49,23 @@ class Standing:
     perfect_chooser: float  # unreachable: a right attempt is picked whenever there was one
     voting_limit: float  # unreachable: the likeliest answer wins, as it would with endless time
     warnings: list[str]
+    source: str = ""  # the name of its profile or pool
+    brief_verdict: str = ""
+    unranked: str | None = None  # why it takes no part in the ranking
+    crash: str | None = None  # its first exception, with the line
+    assumptions: dict[str, float] = field(default_factory=dict)  # that its score rests on, by parameter
+    mean_overall_ci: Interval | None = None  # on a pool, from resampling its problems
+    score_range: Interval | None = None  # holds 95% of single contests' scores
+    seconds_range: Interval | None = None  # and of their times
+    finished_attempts: float | None = None  # solving attempts a problem that were not cancelled
+
+    def _summary(self) -> Summary:
+        rows = [(name, f"{value:.4g}") for name, value in _flat(self).items() if isinstance(value, float)]
+        return Summary(wording.one_standing(self), ["Figure", "Value"], rows, self.warnings)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(Displayed):
     policies: list[Standing]  # the first is the reference
     rules: Rules
     runs: int
@@ -62,13 +77,21 @@ class Comparison:
     _scores: Floats = field(repr=False, compare=False)
     _profiles: list[Profile] = field(repr=False)
     _example: tuple[str, Contest] = field(repr=False)
+    sources: list[str] = field(default_factory=list)  # each profile or pool, described
+    close_to_best: list[str] = field(default_factory=list)  # rivals that cannot be told from the best one
 
     @property
     def table(self) -> "pd.DataFrame":
-        """A row for each policy."""
+        """A row for each policy, with each field of its Standing as it is."""
         import pandas as pd
 
         return pd.DataFrame([asdict(standing) for standing in self.policies]).set_index("name")
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each policy, with one number or text in each cell."""
+        import pandas as pd
+
+        return pd.DataFrame([_flat(standing) for standing in self.policies]).set_index("name")
 
     @property
     def scores(self) -> "pd.DataFrame":
@@ -79,39 +102,44 @@ class Comparison:
 
     @property
     def method(self) -> str:
-        source = "logged attempts" if self.pooled else "the profile"
-        source += f" in the scenario {self.scenario}" if self.scenario else ""
-        problems = "one problem set" if self.same_problems else "fresh problem sets"
-        return (
-            f"Simulated from {source}: {self.runs:,} contests of {self.rules.problems} problems in "
-            f"{clock(self.rules.limit_s)}, on {problems}, seed {self.seed}."
-        )
+        return wording.method(self)
 
     @property
     def conclusion(self) -> str:
-        reference, *rivals = self.policies
-        own = f"{reference.mean:.1f} of {self.rules.problems}"
-        if not rivals:
-            return f"In simulation, {reference.name} scores {own} in {clock(reference.mean_seconds)}."
-        best = max(rivals, key=lambda each: each.mean)
-        low, high = best.delta_overall_ci
-        gap = f"{best.delta:+z.2f} points (95% interval {low:+z.2f} to {high:+z.2f})"
-        if low > 0:
-            return f"In simulation, {best.name} scores best: {gap} over the {own} of {reference.name}."
-        lead = (
-            f"{reference.name} scores best, {own}"
-            if high < 0
-            else f"nothing clearly beats {reference.name}, {own}"
-        )
-        return f"In simulation, {lead}; its closest rival, {best.name}, differs by {gap}."
+        return " ".join(wording.conclusions(self))
+
+    def plot(self) -> "Figure":
+        """The paired differences, or the scores if there is no rival."""
+        rivals = [each for each in self.policies[1:] if not each.unranked]
+        return chart("comparison_plots", "differences" if rivals else "distributions", self)  # type: ignore[no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
+        plain = ("runs", "seed", "scenario", "same_problems", "pooled", "sources", "close_to_best")
         return {
             "simulated": True,
             "conclusion": self.conclusion,
+            "method": self.method,
             "problems": self.rules.problems,
             "limit_s": self.rules.limit_s,
-            **{name: getattr(self, name) for name in ("runs", "seed", "scenario", "same_problems", "pooled")},
+            **{name: getattr(self, name) for name in plain},
             "policies": [asdict(standing) for standing in self.policies],
             "warnings": self.warnings,
         }
+
+    def _summary(self) -> Summary:
+        return Summary(self.conclusion, *wording.main_table(self), [self.method, *wording.all_warnings(self)])
+
+
+def _flat(standing: Standing) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for name, value in asdict(standing).items():
+        if name.endswith(("_ci", "_range")):
+            stem = name.removesuffix("_ci").removesuffix("_range")
+            row[f"{stem}_low"], row[f"{stem}_high"] = value or (None, None)
+        elif not isinstance(value, dict | list):
+            row[name] = value
+    row |= {f"score_{share}": value for share, value in standing.quantiles.items()}
+    row |= {f"lost_{cause.replace(' ', '_')}": sum(kinds.values()) for cause, kinds in standing.lost.items()}
+    row |= {f"delta_in_{name.replace('-', '_')}": each["delta"] for name, each in standing.scenarios.items()}
+    assumed = ", ".join(f"{name}={value:g}" for name, value in standing.assumptions.items())
+    return row | {"assumptions": assumed, "warnings": "; ".join(standing.warnings)}

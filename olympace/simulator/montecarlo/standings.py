@@ -1,103 +1,138 @@
 """From the figures of every run to each policy's standing."""
 
-from math import hypot
-from typing import NamedTuple
+from math import hypot, inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from olympace.policy.records import Rules
 from olympace.simulator.model.world import Floats
-from olympace.simulator.montecarlo.batches import CAUSES, COLUMN, OUTVOTED
+from olympace.simulator.montecarlo import verdicts
+from olympace.simulator.montecarlo.batches import Sample
+from olympace.simulator.montecarlo.caveats import assumptions, caveats, other_setup, share_used_up
+from olympace.simulator.montecarlo.contenders import Contender, why_incomparable
 from olympace.simulator.montecarlo.differences import (
     chance_to_beat,
     estimate,
+    paired,
     real_runs_needed,
     rerun_sd,
+    score_range,
     sd,
     sd_between_draws,
 )
+from olympace.simulator.montecarlo.figures import CAUSES, COLUMN, OUTVOTED
 from olympace.simulator.montecarlo.regimes import REGIMES
 from olympace.simulator.montecarlo.results import Standing
-from olympace.simulator.montecarlo.verdicts import verdict
 
 _QUANTILES = (5, 25, 50, 75, 95)
 
 
 class Evidence(NamedTuple):
-    """One policy's figures in the main runs, and its scores in the others."""
+    """All that was simulated of one contender."""
 
-    figures: Floats  # [run, COLUMN]
-    first_fault: str | None
-    reruns: Floats | None  # None where all runs have the same problems, or no rival needs them
-    scenarios: dict[str, Floats]
-    draws: Floats | None  # [draw, run]
+    contender: Contender
+    main: Sample
+    reruns: Sample | None  # other attempts at the main runs' problems
+    scenarios: dict[str, Sample]
+    draws: list[Sample]  # one for each of the profile's bootstrap draws
 
     @property
-    def scores(self) -> Floats:
-        return self.figures[:, COLUMN["score"]]
+    def crash(self) -> str | None:
+        samples = (self.main, self.reruns, *self.scenarios.values(), *self.draws)
+        return next((each.first_fault for each in samples if each and each.first_fault), None)
 
     @property
     def noise_sd(self) -> float:
-        return sd(self.scores) if self.reruns is None else rerun_sd(self.scores, self.reruns)
+        """Between real runs on one set of problems."""
+        return sd(self.main.scores) if self.reruns is None else rerun_sd(self.main.scores, self.reruns.scores)
 
 
-def standing(
-    name: str, own: Evidence, reference: Evidence, same_problems: bool, caveats: list[str]
-) -> Standing:
-    means = dict(zip(COLUMN, own.figures.mean(axis=0).tolist(), strict=True))
-    scores, is_rival = own.scores, own is not reference
-    delta = estimate(scores - reference.scores)
-    draws_sd = (
-        None
-        if own.draws is None or reference.draws is None
-        else sd_between_draws(own.draws - reference.draws)
-    )
-    scenarios = {
-        key: estimate(each - reference.scenarios[key]) for key, each in own.scenarios.items() if is_rival
-    }
-    noise_sd = hypot(own.noise_sd, reference.noise_sd)
+def draws_sd(own: Evidence, other: Evidence) -> float | None:
+    if not own.draws or not other.draws:
+        return None
+    differences: Floats = np.array([a.scores - b.scores for a, b in zip(own.draws, other.draws, strict=True)])
+    return sd_between_draws(differences)
+
+
+def overall_interval(own: Evidence, other: Evidence) -> tuple[float, float]:
+    """The widest honest interval of the difference: noise, and what the logs leave unknown."""
+    return paired(own.main, other.main).interval(other_sd=draws_sd(own, other) or 0.0)
+
+
+def standing(own: Evidence, reference: Evidence, rules: Rules, same_problems: bool) -> Standing:
+    name, policy, source = own.contender
+    means = dict(zip(COLUMN, own.main.figures.mean(axis=0).tolist(), strict=True))
+    scores, seconds = own.main.scores, own.main.column("seconds")
     lost = {cause: {kind: means[cause, kind] for kind in REGIMES} for cause in CAUSES}
-    used_up = means["pool_used_up"] / means["pool_attempts"] if means["pool_attempts"] else None
-
-    warnings = list(caveats)
-    if means["faults"]:
-        warnings.append(
-            f"the policy failed on {means['faults']:.3g} problems a contest, where the referee submitted the "
-            f"majority. The first fault: {own.first_fault}"
-        )
-    if means["hard_limit"] >= 0.05:
-        warnings.append(
-            f"it overran: the referee's hard stop ended {means['hard_limit']:.3g} problems a contest"
-        )
-    if used_up:
-        warnings.append(f"{used_up:.1%} of its attempts found the problem's rows used up, and gave no answer")
-
+    soonest, latest = np.quantile(seconds, (0.025, 0.975)).tolist()
     return Standing(
         name=name,
+        source=source.name,
         mean=means["score"],
         mean_ci=estimate(scores).interval(),
+        mean_overall_ci=paired(own.main).interval() if source.pool else None,
         sd=sd(scores),
         min=float(scores.min()),
         max=float(scores.max()),
         quantiles={f"{q}%": float(np.percentile(scores, q)) for q in _QUANTILES},
-        delta=delta.mean,
-        delta_ci=delta.interval() if is_rival else (0.0, 0.0),
-        delta_draws_sd=draws_sd,
-        delta_overall_ci=delta.interval(other_sd=draws_sd or 0.0) if is_rival else (0.0, 0.0),
-        scenarios={key: {"delta": each.mean, "delta_ci": each.interval()} for key, each in scenarios.items()},
-        verdict=verdict(delta, draws_sd or 0.0, scenarios) if is_rival else "reference",
+        score_range=score_range(own.main, rules.problems),
         rerun_sd=own.noise_sd if same_problems or own.reruns is not None else None,
-        beats_in_one=chance_to_beat(delta.mean, noise_sd, 1) if is_rival else None,
-        beats_in_two=chance_to_beat(delta.mean, noise_sd, 2) if is_rival else None,
-        real_runs=real_runs_needed(delta.mean, noise_sd),
         mean_seconds=means["seconds"],
-        max_seconds=float(own.figures[:, COLUMN["seconds"]].max()),
+        max_seconds=float(seconds.max()),
+        seconds_range=(soonest, latest),
+        finished_attempts=means["finished_attempts"] / rules.problems,
         out_of_time=means["out_of_time"],
         hard_limit=means["hard_limit"],
         preemptions=means["preemptions"],
         faults=means["faults"],
-        pool_used_up=used_up,
+        crash=own.crash,
+        pool_used_up=share_used_up(own.main),
         lost=lost,
         perfect_chooser=means["score"] + sum(lost[OUTVOTED].values()),
         voting_limit=means["voting_limit"],
-        warnings=warnings,
+        assumptions=assumptions(policy, source, own.main),
+        warnings=caveats(policy, source, rules, own.main),
+        **_against(own, reference),
     )
+
+
+def _against(own: Evidence, reference: Evidence) -> dict[str, Any]:
+    """The fields of a Standing that compare it with the reference."""
+    delta = estimate(own.main.scores - reference.main.scores)
+    fields: dict[str, Any] = {
+        "delta": delta.mean,
+        "delta_ci": (0.0, 0.0) if own is reference else delta.interval(),
+        "delta_draws_sd": draws_sd(own, reference),
+        "delta_overall_ci": (0.0, 0.0) if own is reference else (-inf, inf),
+        "scenarios": {},
+        "beats_in_one": None,
+        "beats_in_two": None,
+        "real_runs": None,
+    }
+    verdict, unranked = verdicts.REFERENCE, None
+    if incomparable := why_incomparable(own.contender.source, reference.contender.source):
+        verdict, unranked = verdicts.OTHER_PROBLEMS, incomparable
+    elif own is not reference:
+        scenarios = {key: paired(each, reference.scenarios[key]) for key, each in own.scenarios.items()}
+        noise_sd = hypot(own.noise_sd, reference.noise_sd)
+        fields |= {
+            "delta_overall_ci": overall_interval(own, reference),
+            "scenarios": {key: {"delta": e.mean, "delta_ci": e.interval()} for key, e in scenarios.items()},
+            "beats_in_one": chance_to_beat(delta.mean, noise_sd, 1),
+            "beats_in_two": chance_to_beat(delta.mean, noise_sd, 2),
+            "real_runs": real_runs_needed(delta.mean, noise_sd),
+        }
+        resampled = paired(own.main, reference.main)
+        verdict = verdicts.verdict(delta, fields["delta_draws_sd"] or 0.0, scenarios, resampled)
+        if _without_score(reference):
+            verdict, unranked = verdicts.NO_REFERENCE, "the reference has no score"
+    verdict, unranked = _without_score(own) or (verdict, unranked)
+    return fields | {"verdict": verdict.full, "brief_verdict": verdict.brief, "unranked": unranked}
+
+
+def _without_score(evidence: Evidence) -> tuple[verdicts.Verdict, str] | None:
+    if evidence.crash:
+        return verdicts.CRASHED, evidence.crash
+    mismatch = other_setup(evidence.contender.policy, evidence.contender.source)
+    return (verdicts.OTHER_SETUP, mismatch) if mismatch else None

@@ -12,11 +12,12 @@ import numpy as np
 from olympace import __version__
 from olympace.errors import InputError, needs_extra
 from olympace.policy.loading.definition import Policy
-from olympace.simulator.montecarlo.batches import Batch, Measured, Worlds, measure
+from olympace.simulator.montecarlo.batches import Batch, Measured, Worlds, joined, measure
 
 Progress = Callable[[int, int], None]
 Mapper = Callable[[list[Batch]], Iterable[Measured]]
 _CONTESTS_A_BATCH = 40
+_PROBLEMS_WORTH_PROCESSES = 20_000  # about a second or two of simulating
 _MAX_WORKERS = 1024
 _CLUSTER_WAIT_S = 20
 
@@ -27,31 +28,33 @@ class Simulation(NamedTuple):
     runs: int
 
 
-def run_jobs(jobs: Sequence[Simulation], mapper: Mapper, progress: Progress | None = None) -> list[Measured]:
-    cut = [_batches(job) for job in jobs]
-    total, done = sum(len(job.policies) * job.runs for job in jobs), 0
+def run_simulations(
+    simulations: Sequence[Simulation], mapper: Mapper, progress: Progress | None = None
+) -> list[Measured]:
+    cut = [_batches(simulation) for simulation in simulations]
+    total, done = sum(len(each.policies) * each.runs for each in simulations), 0
     parts = []
     for part in mapper([batch for batches in cut for batch in batches]):
         parts.append(part)
-        done += part.figures.shape[0] * part.figures.shape[1]
+        done += sum(len(sample.figures) for sample in part.samples)
         if progress:
             progress(done, total)
     in_order = iter(parts)
     return [_joined([next(in_order) for _ in batches]) for batches in cut]
 
 
-def _batches(job: Simulation) -> list[Batch]:
-    size = max(1, _CONTESTS_A_BATCH * 50 // (len(job.policies) * max(50, job.worlds.rules.problems)))
-    return [
-        Batch(job.policies, job.worlds, range(at, min(at + size, job.runs)))
-        for at in range(0, job.runs, size)
-    ]
+run_jobs = run_simulations  # until its callers have moved
+
+
+def _batches(simulation: Simulation) -> list[Batch]:
+    policies, worlds, runs = simulation
+    size = max(1, _CONTESTS_A_BATCH * 50 // (len(policies) * max(50, worlds.rules.problems)))
+    return [Batch(policies, worlds, range(at, min(at + size, runs))) for at in range(0, runs, size)]
 
 
 def _joined(parts: list[Measured]) -> Measured:
-    by_policy = zip(*(part.first_faults for part in parts), strict=True)
-    first_faults = [next(filter(None, faults), None) for faults in by_policy]
-    return Measured(np.concatenate([part.figures for part in parts], axis=1), first_faults)
+    by_policy = zip(*(part.samples for part in parts), strict=True)
+    return Measured([joined(samples) for samples in by_policy])
 
 
 @contextmanager
@@ -62,16 +65,24 @@ def mapper_for(workers: int | None, scheduler: str | None) -> Iterator[Mapper]:
         with _cluster(scheduler) as client:
             yield lambda batches: _on_cluster(client, batches)
     else:
-        yield lambda batches: _on_cores(workers, batches)
+        yield _LocalCores(workers)
 
 
-def _on_cores(workers: int | None, batches: list[Batch]) -> Iterable[Measured]:
-    if workers == 1 or len(batches) <= 3:  # too few to pay for starting processes
-        return map(measure, batches)
-    from joblib import Parallel, delayed
+class _LocalCores:
+    """Unless a number of workers is asked for, processes start only once there is work enough to pay."""
 
-    parallel = Parallel(n_jobs=workers or -1, return_as="generator", batch_size=1, max_nbytes=None)
-    return parallel(delayed(measure)(batch) for batch in batches)  # type: ignore[no-any-return]
+    def __init__(self, workers: int | None) -> None:
+        self._workers, self._problems_so_far = workers, 0
+
+    def __call__(self, batches: list[Batch]) -> Iterable[Measured]:
+        self._problems_so_far += sum(len(b.policies) * len(b.runs) * b.worlds.rules.problems for b in batches)
+        too_little = self._workers is None and self._problems_so_far < _PROBLEMS_WORTH_PROCESSES
+        if self._workers == 1 or len(batches) <= 3 or too_little:
+            return map(measure, batches)
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(n_jobs=self._workers or -1, return_as="generator", batch_size=1, max_nbytes=None)
+        return parallel(delayed(measure)(batch) for batch in batches)  # type: ignore[no-any-return]
 
 
 @contextmanager
@@ -104,16 +115,16 @@ def _versions() -> str:
 
 
 def _on_cluster(client: Any, batches: list[Batch]) -> Iterator[Measured]:
-    for future in client.map(_measure_sealed, [_Sealed(batch) for batch in batches], pure=False):
+    for future in client.map(_measure_opaque, [_Opaque(batch) for batch in batches], pure=False):
         yield future.result()
 
 
-class _Sealed:
+class _Opaque:
     """Dask looks inside tuples and dataclasses for tasks and rebuilds them; it leaves this alone."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
 
 
-def _measure_sealed(sealed: _Sealed) -> Measured:
-    return measure(sealed.batch)
+def _measure_opaque(opaque: _Opaque) -> Measured:
+    return measure(opaque.batch)

@@ -12,24 +12,24 @@ from olympace.policy.loading.spec import FILE_VERSION
 from olympace.policy.records import Rules
 
 
-def reference_to(policy: Policy, folder: Path) -> str:
-    """How a file in `folder` names the policy's code."""
-    if isinstance(policy.code, str):
-        return policy.code
-    if not isinstance(policy.code, UserFile) or policy.source_path is None:
-        raise InputError(f"{policy.name} lives only in memory; save it and name it as file.py:function")
-    return f"{Path(os.path.relpath(policy.source_path, folder.resolve())).as_posix()}:{policy.code.function}"
-
-
 def policy_file(policy: Policy, folder: Path, rules: Rules, comment: str) -> str:
-    recipe, defaults = policy.recipe(), Policy.of(policy.name, policy.code).recipe()["settings"]
+    recipe = policy.recipe()
     document: dict[str, Any] = {
         "version": FILE_VERSION,
-        "policy": reference_to(policy, folder),
+        "policy": policy.code if isinstance(policy.code, str) else _reference(policy, policy.code, folder),
         "parameters": recipe["parameters"],
     }
+    if policy.own_vote:
+        document["parameters"]["vote"] = _reference(policy, policy.own_vote, folder)
     for section, values in recipe["settings"].items():
-        if changed := {name: value for name, value in values.items() if value != defaults[section][name]}:
-            document[section] = changed
+        if chosen := {name: value for name, value in values.items() if name in recipe["given"]}:
+            document[section] = chosen
     document["tuned_for"] = {"problems": rules.problems, "limit_s": rules.limit_s}
     return f"# {comment}\n{tomli_w.dumps(document)}"
+
+
+def _reference(policy: Policy, code: object, folder: Path) -> str:
+    """How a file in `folder` names a user's function."""
+    if not isinstance(code, UserFile) or policy.source_path is None:
+        raise InputError(f"{policy.name} lives only in memory; save it and name it as file.py:function")
+    return f"{Path(os.path.relpath(policy.source_path, folder.resolve())).as_posix()}:{code.function}"

@@ -6,7 +6,7 @@ from typing import Any
 from olympace.errors import InputError, needs_extra
 from olympace.policy.loading.definition import Policy
 from olympace.policy.parameters import Value
-from olympace.simulator.experiments.grids import Span, declared_for, listed, looked_up, span
+from olympace.simulator.experiments.grids import Span, declared_for, is_range, listed, looked_up, span
 from olympace.simulator.experiments.tuning.study import Trial
 
 Space = dict[str, Span | list[Value]]
@@ -23,8 +23,10 @@ def space_for(policy: Policy, ranges: Mapping[str, str | Iterable[object]] | Non
         name = looked_up(given, declared)
         if isinstance(declared[name].default, tuple):
             raise InputError(f"{name} cannot be searched: the simulator does not model it")
-        if isinstance(values, tuple) or (isinstance(values, str) and ":" in values):
-            space[name] = span(name, values.split(":") if isinstance(values, str) else values, declared[name])
+        if isinstance(values, tuple) or is_range(values, declared[name]):
+            space[name] = span(
+                name, values.split(":") if isinstance(values, str) else list(values), declared[name]
+            )
         else:
             space[name] = listed(name, values, declared[name])
     return space

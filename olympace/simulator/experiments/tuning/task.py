@@ -1,0 +1,107 @@
+"""What a search is asked to do, and how that is taken up again from a stored study."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from olympace.errors import InputError, located
+from olympace.policy.loading.definition import Policy
+from olympace.policy.parameters import overridden
+from olympace.policy.records import Rules
+from olympace.simulator.experiments.tuning.space import Space, space_for
+from olympace.simulator.experiments.tuning.study import Objective, Question, Range, Study, refuse
+from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.pool import Pool
+from olympace.simulator.model.scenarios import SCENARIOS
+from olympace.simulator.montecarlo.batches import Worlds
+from olympace.simulator.montecarlo.caveats import POOL_SCENARIOS
+from olympace.simulator.montecarlo.sources import SHIPPED, Source
+
+AS_FITTED = "profile"
+_LEAST_PROBLEMS = 4
+Ranges = Mapping[str, str | Iterable[object]]
+
+
+class Task(NamedTuple):
+    policy: Policy
+    source: Source
+    rules: Rules
+    space: Space
+    objective: Objective
+
+    def question(self) -> Question:
+        pool = self.source.pool
+        return Question.model_validate(
+            {
+                "policy": self.policy.recipe(),
+                "profile": asdict(self.source.profile.values()),
+                "objective": self.objective,
+                "contest": self.rules._asdict(),
+                "space": {k: v if isinstance(v, list) else v._asdict() for k, v in self.space.items()},
+                "pool": pool and _digest(pool),
+                "speed": self.source.speed,
+            }
+        )
+
+    def worlds(self, *, held_out: bool) -> list[Worlds]:
+        """One for each scenario. A pool gives half its problems to the search, and holds out the rest."""
+        pool = self.source.pool and halves(self.source.pool, self.objective.seed)[held_out]
+        return [
+            self.source.worlds(self.rules, 0, None if name == AS_FITTED else name)._replace(pool=pool)
+            for name in self.objective.scenarios
+        ]
+
+
+def scenarios_for(source: Source, named: Sequence[str]) -> list[str]:
+    usual = [AS_FITTED, *(POOL_SCENARIOS if source.pool else SCENARIOS)]
+    return list(dict.fromkeys(name.lower() for name in named)) or usual
+
+
+def halves(pool: Pool, seed: int) -> tuple[Pool, Pool]:
+    """Variants of one problem stay together, or the check would have seen them."""
+    families = pool.family_numbers()
+    if (count := max(families) + 1) < _LEAST_PROBLEMS:
+        raise InputError(
+            f"tuning holds out half a pool's problems, so it needs {_LEAST_PROBLEMS}, not {count}"
+        )
+    held_out = set(Random(seed).sample(range(count), count // 2))
+    return (
+        pool.only([at for at, family in enumerate(families) if family not in held_out]),
+        pool.only([at for at, family in enumerate(families) if family in held_out]),
+    )
+
+
+def stored_policy(path: Path, study: Study, asked: Policy) -> Policy:
+    with located(path):
+        policy = asked.resuming(study.recipe)
+    return policy or refuse(path, "policy")
+
+
+def stored_space(path: Path, study: Study, policy: Policy) -> Space:
+    ranges = {k: (v.low, v.high) if isinstance(v, Range) else v for k, v in study.question.space.items()}
+    with located(path):
+        return space_for(policy, ranges)
+
+
+def stored_source(path: Path, study: Study, asked: Source) -> Source:
+    """With no profile named, the study's own values stand: the shipped ones change between releases."""
+    if asked.profile_name != SHIPPED:
+        return asked
+    with located(path):
+        stored = asdict(overridden(Parameters(), study.question.profile, "profile parameter"))
+    today = asdict(asked.profile.values())
+    if not (changed := {name: value for name, value in stored.items() if value != today[name]}):
+        return asked
+    name = f"the profile stored in {path.name}"
+    profile = asked.profile.updated(changed, "assumed", name)
+    return replace(asked, name=asked.name if asked.pool else name, profile=profile, profile_name=name)
+
+
+def _digest(pool: Pool) -> str:
+    attempts = [
+        (each.truth, [(a.draw.answer, a.draw.tokens) for a in each.attempts]) for each in pool.problems
+    ]
+    return hashlib.sha256(repr(attempts).encode()).hexdigest()[:16]

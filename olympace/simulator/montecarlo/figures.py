@@ -1,0 +1,59 @@
+"""One simulated contest, reduced to a row of figures."""
+
+from collections import Counter
+
+from olympace.policy.records import HARD_LIMIT, OUT_OF_TIME, Ending, PastProblem, Role
+from olympace.simulator.model.contest import Contest
+from olympace.simulator.model.logged_world import PoolWorld
+from olympace.simulator.model.world import BLOCK, BaseWorld
+from olympace.simulator.montecarlo.regimes import REGIMES, regime
+
+CAUSES = NO_RIGHT_ATTEMPT, OUTVOTED, TIME = ("no right attempt", "outvoted", "out of time")
+LOSSES = tuple((cause, kind) for cause in CAUSES for kind in REGIMES)
+FIGURES = (
+    *("score", "seconds", "out_of_time", "hard_limit", "faults", "preemptions", "voting_limit"),
+    *("finished_attempts", "pool_attempts", "pool_used_up"),
+)
+COLUMN = {name: index for index, name in enumerate((*FIGURES, *LOSSES))}
+
+
+def figures_of(contest: Contest, world: BaseWorld, voting_limit: int) -> list[float]:
+    """In the order of COLUMN."""
+    reasons = [problem.reason for problem in contest.problems]
+    solve = Role.SOLVE
+    solver_endings = [
+        [attempt.ending for attempt in problem.attempts if attempt.role is solve]
+        for problem in contest.problems
+    ]
+    losses = Counter(
+        (_cause_of_loss(problem, truth), _regime_of(world, place))
+        for place, (problem, truth) in enumerate(zip(contest.problems, contest.truths, strict=True))
+        if problem.answer != truth
+    )
+    figures: dict[str | tuple[str, str], float] = {
+        "score": len(reasons) - losses.total(),
+        "seconds": contest.seconds,
+        "out_of_time": reasons.count(OUT_OF_TIME) + reasons.count(HARD_LIMIT),
+        "hard_limit": reasons.count(HARD_LIMIT),
+        "faults": len(contest.faults),
+        "preemptions": contest.preemptions,
+        "voting_limit": voting_limit,
+        "finished_attempts": sum([len(each) - each.count(Ending.CANCELLED) for each in solver_endings]),
+    }
+    if isinstance(world, PoolWorld):
+        started = [len(each) for each in solver_endings]
+        figures["pool_attempts"] = sum(started)
+        figures["pool_used_up"] = sum(max(0, n - world.logged_count(at)) for at, n in enumerate(started))
+    return [*(figures.get(name, 0) for name in FIGURES), *(losses[loss] for loss in LOSSES)]
+
+
+def _cause_of_loss(problem: PastProblem, truth: int) -> str:
+    if truth in [attempt.answer for attempt in problem.attempts]:
+        return OUTVOTED
+    return TIME if problem.reason in (OUT_OF_TIME, HARD_LIMIT) else NO_RIGHT_ATTEMPT
+
+
+def _regime_of(world: BaseWorld, place: int) -> str:
+    """That of the problem's first eight solvers, so that it is the same for every policy."""
+    count = min(BLOCK, world.logged_count(place)) if isinstance(world, PoolWorld) else BLOCK
+    return regime(world.block(0).answers[place * BLOCK : place * BLOCK + count])
