@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from olympace.errors import InputError, unknown_name
+from olympace.policy.settings import Serving, is_given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,6 +185,14 @@ def telling_name(name: str, family: Family | None) -> str:
     if family is None or find_family("auto", name) is family:
         return name
     return family.name if family.harmony else f"{name}:as:{family.name}"
+
+
+def check_draft_model(serving: Serving, family: Family | None) -> None:
+    if serving.eagle3 and family and not family.harmony and not is_given(serving, "draft_model"):
+        raise InputError(
+            f"EAGLE-3's default draft model is for gpt-oss, and this model is of the family {family.name}. "
+            "Add eagle3=false to the policy, or set draft_model to one that was trained for this model"
+        )
 
 
 def unknown_family(model: str) -> str:

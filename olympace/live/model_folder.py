@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from olympace.live.families import Family, family_of_files, find_family, telling_name
 
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pt")
+_KAGGLE_FRAMEWORKS = ("transformers", "pytorch", "other")
 
 
 class ModelFolder(NamedTuple):
@@ -16,9 +17,13 @@ class ModelFolder(NamedTuple):
     config: dict[str, Any]  # config.json, with a multimodal model's `text_config` at the top
 
     @property
+    def name(self) -> str:
+        return _model_name(self.path)
+
+    @property
     def served_name(self) -> str:
-        """Requests are shaped by the family that this name tells, and Kaggle calls every folder `1`."""
-        return telling_name(self.path.resolve().name, self.family)
+        """Requests are shaped by the family that this name tells."""
+        return telling_name(self.name, self.family)
 
     @property
     def longest_context(self) -> int | None:
@@ -41,9 +46,28 @@ def read_model_folder(path: Path, family_setting: str = "auto") -> ModelFolder:
     family = None
     if family_setting.lower() == "auto":
         family = family_of_files(str(config.get("model_type", "")), _chat_template(path))
-    family = family or find_family(family_setting, path.resolve().name)
+    family = family or find_family(family_setting, _model_name(path))
     text = config.get("text_config")
     return ModelFolder(path, family, config | (text if isinstance(text, dict) else {}))
+
+
+def kaggle_model_name(model: str, variation: str) -> str:
+    """One name from two parts of `owner/model/framework/variation/version`."""
+    if variation.lower().startswith(model.lower()):
+        return variation
+    return f"{model}-{variation}".removesuffix("-default")
+
+
+def _model_name(folder: Path) -> str:
+    """The folder's name, unless that is only a version, as on Kaggle and in Hugging Face's cache."""
+    match folder.resolve().parts:
+        case (*_, repository, "snapshots", _) if repository.startswith("models--"):
+            return repository.rpartition("--")[2]
+        case (*_, model, kind, variation, version) if (
+            kind.lower() in _KAGGLE_FRAMEWORKS and version.isdigit()
+        ):
+            return kaggle_model_name(model, variation)
+    return folder.resolve().name
 
 
 def _chat_template(folder: Path) -> str:

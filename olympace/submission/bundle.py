@@ -12,7 +12,7 @@ from typing import Any
 import olympace
 from olympace.errors import InputError
 from olympace.files import MEGABYTE, PathLike, read_text
-from olympace.live.kaggle.install import CARRIED
+from olympace.live.kaggle.launch import CARRIED
 from olympace.live.retrieval.corpus import EXAMPLE, read_corpus
 from olympace.live.retrieval.retriever import check_retrieval
 from olympace.policy import Policy
@@ -32,11 +32,11 @@ class Bundle:
     models: list[str] = field(default_factory=list)  # attached from Kaggle
 
 
-def luggage_of(policy: Policy, draft_model: str | None, datasets: Sequence[str]) -> Bundle:
+def bundle_of(policy: Policy, draft_model: str | None, datasets: Sequence[str]) -> Bundle:
     bundle, settings = Bundle(policy.recipe()), policy.settings
     serving, retrieval = bundle.recipe["settings"]["serving"], bundle.recipe["settings"]["retrieval"]
 
-    def sent(model: str, what: str) -> str:
+    def brought(model: str, what: str) -> str:
         if Path(model).is_dir():
             if not datasets:
                 raise InputError(
@@ -51,7 +51,7 @@ def luggage_of(policy: Policy, draft_model: str | None, datasets: Sequence[str])
         return model.strip().split("/")[1]
 
     if settings.serving.eagle3:
-        serving["draft_model"] = sent(draft_model or settings.serving.draft_model, "the draft model")
+        serving["draft_model"] = brought(draft_model or settings.serving.draft_model, "the draft model")
     elif draft_model:
         raise InputError("a draft model is of use only with EAGLE-3: add eagle3=true to the policy")
     corpus, embedder = settings.retrieval.corpus, settings.retrieval.embedder
@@ -64,7 +64,7 @@ def luggage_of(policy: Policy, draft_model: str | None, datasets: Sequence[str])
         bundle.corpus, retrieval["corpus"] = Path(corpus), Path(corpus).name
     if embedder:
         full_name = embedder if "/" in embedder else f"sentence-transformers/{embedder}"
-        retrieval["embedder"] = sent(full_name, "the embedder")
+        retrieval["embedder"] = brought(full_name, "the embedder")
     return bundle
 
 
@@ -86,10 +86,11 @@ def packed(corpus: Path | None) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def shipped_pins(*groups: str) -> list[str]:
+def shipped_pins(*groups: str, recent_vllm: bool = False) -> list[str]:
     """Of `solver`, `vllm` and `embedder`. Each group has what the ones before it lack."""
     pins, group = [], ""
-    for line in Path(__file__).with_name("pins.txt").read_text(encoding="utf-8").splitlines():
+    file = Path(__file__).with_name("pins-recent.txt" if recent_vllm else "pins.txt")
+    for line in file.read_text(encoding="utf-8").splitlines():
         if line.startswith("#"):
             group = line.removeprefix("# ")
         elif group in groups:

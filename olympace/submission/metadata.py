@@ -52,8 +52,9 @@ class Attached(NamedTuple):
     datasets: Sequence[str] = ()
 
 
-def kernel_metadata(user: str, name: str, attached: Attached, *, on_gpu: bool) -> str:
-    """`kernel-metadata.json`. A notebook has either the H100 or the internet."""
+def kernel_metadata(user: str, name: str, attached: Attached, machine: str | None) -> str:
+    """`kernel-metadata.json`. A notebook has either a machine with a GPU or the internet."""
+    on_gpu = machine is not None
     fields = {
         "id": f"{user}/{name}",
         "title": name,
@@ -64,7 +65,7 @@ def kernel_metadata(user: str, name: str, attached: Attached, *, on_gpu: bool) -
         "enable_gpu": on_gpu,
         "enable_tpu": False,
         "enable_internet": not on_gpu,
-        **({"machine_shape": "NvidiaH100"} if on_gpu else {}),
+        **({"machine_shape": machine} if on_gpu else {}),
         "competition_sources": attached.competitions,
         "model_sources": attached.models,
         "kernel_sources": attached.notebooks,

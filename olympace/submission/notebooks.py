@@ -3,15 +3,15 @@
 import pprint
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from olympace import __version__
 from olympace.live.backends.vocabulary import FILE_NAME, FILE_SHA256
-from olympace.live.problems import Problem
+from olympace.live.kaggle.launch import NotebookSetup
 from olympace.policy import Rules
+from olympace.submission.task import Task
 
 VOCABULARY_URL = f"https://openaipublic.blob.core.windows.net/encodings/{FILE_NAME}"
 _FOLDED_FROM = 20_000  # characters; a longer cell is data, and nobody wants to scroll past it
@@ -29,6 +29,12 @@ _ABOUT_PRACTICE = """\
 This notebook answers its own problems, and cannot be submitted. It leaves its journal in `run/` and
 prints a line for each attempt; `olympace calibrate` reads either."""
 
+_ABOUT_COLLECTION = """\
+# An Olympace collection
+
+This notebook runs every attempt at its own problems to the end, and cannot be submitted. It leaves them in
+`collection/`, which `olympace compare`, `votes` and `calibrate` read."""
+
 _CLOCK = """\
 import time
 
@@ -43,22 +49,37 @@ home = tempfile.TemporaryDirectory(prefix="olympace-")
 zipfile.ZipFile(io.BytesIO(base64.b64decode(PACKED))).extractall(home.name)
 sys.path.insert(0, home.name)"""
 
-_START = """\
-from olympace.live.kaggle.watchdog import Watchdog
-from olympace.live.kaggle.modes import {names}
+_SETUP = """\
+from olympace.live.kaggle.launch import NotebookSetup
 from olympace.policy import Rules
 
-RULES = {rules!r}
-contestant = Watchdog(POLICY, RULES, model={model!r}, started=STARTED)
-"""
+SETUP = NotebookSetup(POLICY, model={setup.model!r}, machine={setup.machine!r})
+RULES = {rules!r}"""
 
-_SERVE = """
+# One cell both starts and serves: what a thread prints is shown only while its own cell runs.
+_SERVE = """\
+from olympace.live.kaggle.modes import answer_frame, serve
+from olympace.live.kaggle.watchdog import Watchdog
+
+watchdog = Watchdog(SETUP, RULES, started=STARTED)
+
 
 def predict(id_, problem, *extras):
-    return answer_frame(contestant, id_, problem)
+    return answer_frame(watchdog, id_, problem)
 
 
-serve(predict, contestant)"""
+serve(predict, watchdog)"""
+
+_PRACTISE = """\
+from olympace.live.kaggle.modes import practise
+from olympace.live.kaggle.watchdog import Watchdog
+
+practise(Watchdog(SETUP, RULES, started=STARTED), PROBLEMS, repeat={repeat})"""
+
+_COLLECT = """\
+from olympace.live.kaggle.collecting import collect
+
+collect(SETUP, RULES, PROBLEMS, attempts={attempts}, concurrency={concurrency}, started=STARTED)"""
 
 _ABOUT_COMPANION = """\
 # Wheels for an Olympace submission
@@ -89,16 +110,20 @@ for name in {names!r}:
     snapshot_download(name, local_dir="models/" + name.split("/")[1], ignore_patterns=other_formats)"""
 
 
-def main_notebook(
-    recipe: dict[str, Any], rules: Rules, model: str, practice: Sequence[Problem], repeat: int, packed: str
-) -> str:
-    cells = [_CLOCK, _UNPACK.format(version=__version__, packed=packed), _assigning("POLICY", recipe)]
-    # One cell both starts and serves: what a thread prints is shown only while its own cell runs.
-    start = _START.format(names="practise" if practice else "answer_frame, serve", rules=rules, model=model)
-    if not practice:
-        return _notebook(_ABOUT_SUBMISSION, [*cells, start + _SERVE])
-    cells.append(_assigning("PROBLEMS", [tuple(problem) for problem in practice]))
-    return _notebook(_ABOUT_PRACTICE, [*cells, f"{start}practise(contestant, PROBLEMS, repeat={repeat})"])
+_TEXTS = {
+    "submission": (_ABOUT_SUBMISSION, _SERVE),
+    "practice": (_ABOUT_PRACTICE, _PRACTISE),
+    "collection": (_ABOUT_COLLECTION, _COLLECT),
+}
+
+
+def main_notebook(setup: NotebookSetup, rules: Rules, task: Task, packed: str) -> str:
+    about, last_cell = _TEXTS[task.kind]
+    cells = [_CLOCK, _UNPACK.format(version=__version__, packed=packed), _assigning("POLICY", setup.recipe)]
+    if task.problems:
+        cells.append(_assigning("PROBLEMS", [(each.id, each.text, each.truth) for each in task.problems]))
+    cells += [_SETUP.format(setup=setup, rules=rules), last_cell.format(**task._asdict())]
+    return _notebook(about, cells)
 
 
 def companion_notebook(pins: Sequence[str], downloads: Sequence[str]) -> str:

@@ -12,8 +12,12 @@ import nbformat
 import pytest
 
 import olympace
-from olympace.live.kaggle.install import SOLVER_PACKAGES
+from olympace.live.kaggle.environment import SOLVER_PACKAGES
+from olympace.policy.settings import Serving
+from olympace.simulator.model.profile import Setup
 from olympace.submission.bundle import shipped_pins
+from olympace.submission.forecast import why_no_score
+from olympace.submission.target import Target
 
 
 @pytest.fixture
@@ -62,6 +66,7 @@ def test_the_folder_is_ready_to_push(kaggle, tmp_path):
     first, second, submit = map(shlex.split, result["commands"])
     assert (first[-1], second[-1]) == (str(tmp_path / "my entry/companion"), str(tmp_path / "my entry"))
     assert submit[:3] == ["kaggle", "competitions", "submit"]
+    assert submit[submit.index("-v") + 1] == "VERSION"
     assert 0 < result["expected"]["mean"] <= 50
     assert result["warnings"] == []
 
@@ -131,6 +136,11 @@ def test_ones_own_pins_replace_ours(kaggle, tmp_path):
         (["--draft-model", "ada/draft"], "only with EAGLE-3"),
         (["--repeat", "2"], "goes with --problems"),
         (["--problems", "absent.csv"], "absent.csv: cannot be read"),
+        (["--collect", "2"], "--collect goes with --problems"),
+        (["--concurrency", "2"], "goes with --collect"),
+        (["--accelerator", "NvidiaTeslaP100"], "retired"),
+        (["--accelerator", "TpuV5E8"], "needs a GPU"),
+        (["--accelerator", "NvidiaH10"], "NvidiaH100"),
         (["--limit", "nan"], "limit"),
         (["--min-answer", "5", "--max-answer", "4"], "above the highest"),
     ],
@@ -140,6 +150,51 @@ def test_bad_input_writes_nothing(kaggle, tmp_path, arguments, message):
     assert printed.code == 2
     assert message in printed.err
     assert not (tmp_path / "my entry").exists()
+
+
+QWEN = "qwen-lm/qwen-3/transformers/32b/1"
+
+
+def test_another_model_or_machine_gets_no_score(kaggle, tmp_path):
+    printed = kaggle("baseline", "--model", QWEN)
+    assert "describes gpt-oss-120b on H100, and this notebook runs qwen-3-32b on H100" in printed.out
+    assert "scores" not in printed.out
+    result = kaggle("baseline", "--accelerator", "nvidial4", "--json").json
+    assert (result["expected"]["mean"], "4 x L4" in result["no_score"]) == (None, True)
+    assert metadata(tmp_path)["machine_shape"] == "NvidiaL4"
+    assert "machine='NvidiaL4'" in code(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("described", "gpu", "model", "accelerator", "scored"),
+    [
+        ("gpt-oss-120b", "H100", "ada/gpt-oss-120b-tuned/transformers/default/1", "NvidiaH100", True),
+        ("gpt-oss-120b", "H100", "ada/gpt-oss-20b/transformers/default/1", "NvidiaH100", False),
+        ("gpt-oss-120b", "H100", "ada/mine/transformers/default/1", "NvidiaH100", False),
+        ("Qwen/Qwen3-32B", "4x NVIDIA L4", QWEN, "NvidiaL4", True),
+        ("Qwen/Qwen3-32B", "4x NVIDIA L4", QWEN, "NvidiaL4X1", False),
+        ("Qwen/Qwen3-32B", "L40S", QWEN, "NvidiaL4X1", False),
+        ("Qwen/Qwen3-8B", "H100", QWEN, "NvidiaH100", False),
+        ("Qwen3.6-27B", "H100", "ada/qwen-3-5/transformers/qwen3.5-27b/1", "NvidiaH100", False),
+        ("microsoft/Phi-4", "H100", "ada/phi-4/transformers/default/1", "NvidiaH100", True),
+        ("unknown", "unknown", QWEN, "NvidiaL4", True),
+    ],
+)
+def test_a_score_needs_the_profiles_own_model_and_gpu(described, gpu, model, accelerator, scored):
+    target = Target.of(model, accelerator, Serving())
+    assert (why_no_score(Setup(model=described, gpu=gpu), target) is None) == scored
+
+
+def test_a_family_that_needs_a_recent_vllm_gets_its_own_wheels(kaggle, tmp_path):
+    assert kaggle("baseline", "--model", "ada/qwen-3-5/transformers/27b/1").code == 0
+    pins = {pin.partition("==")[0]: pin for pin in code(tmp_path, "companion").split()}
+    assert {*SOLVER_PACKAGES, "oss-harmony"} <= set(pins)
+    assert (pins["vllm"], "openai-harmony" in pins) == ("vllm==0.35.0", False)
+    assert re.fullmatch(r".*/olympace-wheels-\w{6}", *metadata(tmp_path)["kernel_sources"])
+
+
+def test_gpt_osss_draft_model_is_refused_for_another_family(kaggle):
+    assert "eagle3=false" in kaggle("judged", "--model", QWEN).err
 
 
 def test_another_notebooks_folder_is_left_alone(kaggle, tmp_path):

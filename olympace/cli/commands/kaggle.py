@@ -5,7 +5,8 @@ from typer import Argument, Option
 
 from olympace.cli.options import POLICY_HELP, AsJson, Limit, ProfileFile, Runs
 from olympace.cli.output import print_json, say, warn, working
-from olympace.text import clock
+
+_FIGURES = ("name", "mean", "sd", "mean_seconds", "max_seconds")
 
 
 def command(
@@ -30,18 +31,28 @@ def command(
         Path | None, Option("--pins", help="A file of name==version lines for the companion to download.")
     ] = None,
     problems: Annotated[
-        Path | None, Option("--problems", metavar="CSV", help="Practise on these instead of submitting.")
+        Path | None, Option("--problems", metavar="FILE", help="Practise on these instead of submitting.")
     ] = None,
     repeat: Annotated[int, Option("--repeat", help="With --problems: run the set this many times.")] = 1,
     count: Annotated[int | None, Option("--count", help="Problems in the contest. Default: 50.")] = None,
     limit: Limit = None,
     min_answer: Annotated[int, Option("--min-answer", help="The lowest valid answer.")] = 0,
     max_answer: Annotated[int, Option("--max-answer", help="The highest valid answer.")] = 99_999,
+    accelerator: Annotated[
+        str,
+        Option("--accelerator", help="Kaggle's name for a machine, such as NvidiaL4. All its GPUs are used."),
+    ] = "NvidiaH100",
+    collect: Annotated[
+        int | None, Option("--collect", help="With --problems: collect this many attempts at each instead.")
+    ] = None,
+    concurrency: Annotated[
+        int | None, Option("--concurrency", help="With --collect: the most attempts to run at once.")
+    ] = None,
     profile: ProfileFile = None,
     runs: Runs = 200,
     as_json: AsJson = False,
 ) -> None:
-    """Write a Kaggle submission that runs a policy, or a notebook that practises with it."""
+    """Write a Kaggle submission that runs a policy, or a notebook that practises or collects with it."""
     from olympace.submission import metadata, write_submission
 
     with working("Simulating"):
@@ -64,22 +75,23 @@ def command(
             max_answer=max_answer,
             profile=profile,
             runs=runs,
+            accelerator=accelerator,
+            collect=collect,
+            concurrency=concurrency,
         )
-    expected, rules = written.expected.policies[0], written.expected.rules
     if as_json:
-        figures = {
-            key: getattr(expected, key) for key in ("name", "mean", "sd", "mean_seconds", "max_seconds")
-        }
+        expected = written.expected and written.expected.policies[0]
+        figures = {key: getattr(expected, key, None) for key in _FIGURES}
         print_json(vars(written) | {"expected": figures | {"simulated": True}})
         return
-    say(
-        f"Simulated: {expected.name} scores {expected.mean:.1f} ± {expected.sd:.1f} of {rules.problems}, in "
-        f"{clock(expected.mean_seconds)} on average and {clock(expected.max_seconds)} at most."
-    )
-    say(written.expected.method)
+    say(written.headline)
+    if written.expected is not None:
+        say(written.expected.method)
+    elif collect is None:
+        say("For a score, run --collect on this set-up, `calibrate` on its output, and give --profile.")
     warn(written.warnings)
     say(f"\nWrote {written.folder}. Run these in order, each once the last one's notebook has finished:\n")
     for line in written.commands:
         say(f"  {line}")
     if problems is None:
-        say("\nAfter -v goes the version that the push printed: 1 the first time.")
+        say("\nIn place of VERSION, put the version number that the last push prints.")

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from olympace.errors import InputError
+from olympace.live.model_folder import WEIGHT_SUFFIXES
 
 MAX_DEPTH = 10
-_WEIGHTS = (".safetensors", ".bin")
+COMPANION = "the companion notebook, once it has finished running"
 
 
 class Inputs:
@@ -34,7 +35,7 @@ class Inputs:
 
     def model(self, name: str, source: str) -> Path:
         """The shallowest folder with a model in it and `name` on its path."""
-        with_weights = {file.parent for file in self._files if file.suffix in _WEIGHTS}
+        with_weights = {file.parent for file in self._files if file.suffix in WEIGHT_SUFFIXES}
         folders = [
             config.parent
             for config in self.matching("config.json")

@@ -1,8 +1,7 @@
-"""A notebook's three lives: the scoring run, the save run before it, and practice."""
+"""What a notebook runs: the scoring run, the save run before it, or practice."""
 
 import importlib
 import importlib.util
-import os
 import pkgutil
 import sys
 from collections.abc import Callable, Sequence
@@ -12,39 +11,38 @@ from typing import Any
 
 from olympace.errors import InputError
 from olympace.live.kaggle.inputs import Inputs
-from olympace.live.kaggle.watchdog import Watchdog, say
+from olympace.live.kaggle.launch import is_scoring
+from olympace.live.kaggle.notebook_log import say
+from olympace.live.kaggle.watchdog import Watchdog
+from olympace.policy.records import Rules
 
-CHECK_ID, CHECK_PROBLEM, CHECK_ANSWER = "olympace-check", "What is 6 * 7?", 42
+CHECK_ID = "olympace-check"
 
 
-def is_scoring() -> bool:
-    return "KAGGLE_IS_COMPETITION_RERUN" in os.environ  # with any value, even an empty one
-
-
-def answer_frame(contestant: Watchdog, ids: Any, problems: Any) -> Any:
+def answer_frame(watchdog: Watchdog, ids: Any, problems: Any) -> Any:
     """The gateway's two Series in, and the one-row frame that it wants out. It raises nothing."""
     import polars
 
-    id, answer, scoring = None, contestant.rules.min_answer, is_scoring()
+    id, answer, scoring = None, watchdog.rules.min_answer, is_scoring()
     try:
         id, text = ids.item(0), str(problems.item(0) or "")
         name = text if id is None else str(id)
-        answer = contestant.answer(name, text, patient=scoring, smoke_test=not scoring).answer
+        answer = watchdog.answer(name, text, wait_for_retry=scoring, smoke_test=not scoring).answer
     except Exception as error:
         say(f"FAULT: answering {answer} after {error!r:.500}")
     return polars.DataFrame({"id": [id], "answer": [answer]})
 
 
-def serve(predict: Callable[..., Any], contestant: Watchdog) -> None:
+def serve(predict: Callable[..., Any], watchdog: Watchdog) -> None:
     """A scoring run serves for ever. A save run answers `test.csv`, and raises unless all is well."""
-    with closing(contestant):
+    with closing(watchdog):
         server = _inference_server()(predict)
         if is_scoring():
             server.serve()
             return
         try:
             server.run_local_gateway((str(Inputs().test_problems()),))
-            _check(contestant)
+            _check(watchdog)
         except BaseException:
             with suppress(OSError):
                 Path("submission.parquet").unlink()  # without it, Kaggle takes no submission
@@ -52,20 +50,35 @@ def serve(predict: Callable[..., Any], contestant: Watchdog) -> None:
     say("The save run passed: this version can be submitted.")
 
 
-def _check(contestant: Watchdog) -> None:
-    """Every answer of `test.csv` is 0, which is also what a dead solver says."""
-    contestant.check_ready()
-    check = contestant.answer(CHECK_ID, CHECK_PROBLEM, patient=False, smoke_test=True)
-    for (id, _), reply in contestant.replies.items():
+def _check(watchdog: Watchdog) -> None:
+    if cause := _unfit(watchdog):
+        raise InputError(f"do not submit this notebook: {cause}")
+
+
+def _unfit(watchdog: Watchdog) -> str | None:
+    """Every answer of `test.csv` is 0, which is also what a dead solver says. So we ask a problem too."""
+    start_up, rules = watchdog.check_ready(), watchdog.rules
+    if start_up.tool_fault:
+        return f"{start_up.tool_fault.rstrip('.')}. To submit without Python, add python=false to the policy"
+    problem, truth = _easy_problem(rules)
+    check = watchdog.answer(CHECK_ID, problem, wait_for_retry=False, smoke_test=True)
+    for reply in watchdog.replies.values():
         if reply.fault:
-            raise InputError(f"do not submit this notebook: on problem {id!r}: {reply.fault}")
-    if not check.votes or check.answer in (0, contestant.rules.min_answer):
-        raise InputError(
-            f"do not submit this notebook: asked {CHECK_PROBLEM!r}, it answered {check.answer} "
-            f"({check.reason}) with {check.votes} votes from the model"
+            return f"on problem {reply.id!r}: {reply.fault}"
+    # The stand-in cannot read, so any answer but the default shows that it was heard.
+    right = check.answer not in (0, rules.min_answer) if start_up.simulated else check.answer == truth
+    if not (check.votes and right):
+        return (
+            f"asked {problem!r}, it answered {check.answer} ({check.reason}) "
+            f"with {check.votes} votes from the model"
         )
-    if check.answer != CHECK_ANSWER:
-        say(f"WARNING: asked {CHECK_PROBLEM!r}, it answered {check.answer}.")
+    return None
+
+
+def _easy_problem(rules: Rules) -> tuple[str, int]:
+    if rules.min_answer < 42 <= rules.max_answer:
+        return "What is 6 * 7?", 42
+    return f"What is {rules.max_answer - 1} + 1?", rules.max_answer
 
 
 def _inference_server() -> Any:
@@ -86,15 +99,15 @@ def _inference_server() -> Any:
     raise InputError("the competition's kaggle_evaluation has no inference server")
 
 
-def practise(contestant: Watchdog, problems: Sequence[tuple[str, str, int | None]], repeat: int) -> None:
+def practise(watchdog: Watchdog, problems: Sequence[tuple[str, str, int | None]], repeat: int) -> None:
     """Answer `problems`, each an id, a text and the truth if known, `repeat` times over."""
-    with closing(contestant):
-        contestant.check_ready()
+    with closing(watchdog):
+        watchdog.check_ready()
         for turn in range(repeat):
             marks = [
-                contestant.answer(id, text, repeat=turn, truth=truth).answer == truth
+                watchdog.answer(id, text, repeat=turn, truth=truth).answer == truth
                 for id, text, truth in problems
             ]
             known = sum(truth is not None for _, _, truth in problems)
             say(f"Pass {turn + 1} of {repeat}: {sum(marks)} right, of {known} with a known answer.")
-    say(f"The journal is in {contestant.folder.name}/. `olympace calibrate` reads it, or this log.")
+    say(f"The journal is in {watchdog.folder.name}/. `olympace calibrate` reads it, or this log.")

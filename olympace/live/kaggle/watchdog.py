@@ -1,6 +1,5 @@
 """The notebook's side of the solver: it loads in the background, and always answers in time."""
 
-import itertools
 import json
 import subprocess
 import tempfile
@@ -13,27 +12,31 @@ from queue import SimpleQueue
 from typing import IO, Any, NamedTuple
 
 from olympace.errors import InputError
-from olympace.live.kaggle.install import SolverLaunch, prepare
+from olympace.live.kaggle.launch import NotebookSetup, SolverLaunch, prepare, unused_folder
+from olympace.live.kaggle.notebook_log import relay, say
 from olympace.policy.records import Rules
-from olympace.policy.referee.referee import hard_stop_s
-from olympace.text import clock, printable
+from olympace.policy.referee.deadlines import watchdog_deadline_s
+from olympace.text import clock
 
-LIVES = 6  # of the solver's process
-SILENCE_S = 120.0  # it speaks every second
+MAX_STARTS = 6  # of the solver's process
+SILENCE_S = 120.0  # it sends a heartbeat every second
 WATCHDOG = "watchdog"
 NO_SOLVER = "no solver"
 
 
 class Reply(NamedTuple):
+    id: str
     answer: int
     reason: str
     fault: str | None = None
     votes: int = 0
 
 
-def say(text: object) -> None:
-    with suppress(Exception):  # a closed or full log must not cost an answer
-        print(printable(text) + "\n", end="", flush=True)
+class StartUp(NamedTuple):
+    """What the solver found when it started."""
+
+    simulated: bool  # its server is the rehearsal's stand-in
+    tool_fault: str | None  # why the model will go without Python, if it should have it
 
 
 def unseen_s(rules: Rules) -> float:
@@ -48,43 +51,44 @@ def _in_background(work: Callable[..., None], *arguments: object) -> threading.T
 
 
 class Watchdog:
-    """`started` is the notebook's first reading of `time.monotonic()`, and `model` the model's name."""
+    """`started` is the notebook's first reading of `time.monotonic()`."""
 
-    def __init__(self, recipe: dict[str, Any], rules: Rules, *, model: str, started: float) -> None:
-        self.rules, self.folder = rules, _unused_folder()
+    def __init__(self, setup: NotebookSetup, rules: Rules, *, started: float) -> None:
+        self.rules, self.folder = rules, unused_folder("run")
+        self.start_up: StartUp | None = None
         self.failure: str | None = None  # why start-up failed, if it did
         self.replies: dict[tuple[str, int], Reply] = {}  # by id and repeat
         self._started = started - unseen_s(rules)
-        # The referee stops first, and the solver's own last resort comes halfway from there to the limit.
-        self._deadline = self._started + (hard_stop_s(rules) + 2 * rules.limit_s) / 3
+        self._deadline = self._started + watchdog_deadline_s(rules)
         self._changed, self._one_at_a_time = threading.Condition(), threading.Lock()
         self._outbox: SimpleQueue[object] = SimpleQueue()
         self._worker: subprocess.Popen[bytes] | None = None
         self._question: dict[str, Any] | None = None
         self._reply: Reply | None = None
-        self._beat: dict[str, Any] = {}
+        self._heartbeat: dict[str, Any] = {}
         self._heard = 0.0
-        self._ready = self._over = False
-        self._supervisor = _in_background(self._supervise, recipe, model)
+        self._over = False
+        self._supervisor = _in_background(self._supervise, setup)
 
     def answer(
-        self, id: str, text: str, *, patient: bool = True, repeat: int = 0, **for_journal: object
+        self, id: str, text: str, *, wait_for_retry: bool = True, repeat: int = 0, **for_journal: object
     ) -> Reply:
-        """Unless `patient`, it does not wait for a start-up that has failed to be tried again."""
+        """Without `wait_for_retry`, it does not wait for a start-up that has failed to be tried again."""
         with self._one_at_a_time:
             if (id, repeat) not in self.replies:
-                reply = self._ask({"id": id, "text": text, "repeat": repeat, **for_journal}, patient)
+                reply = self._ask({"id": id, "text": text, "repeat": repeat, **for_journal}, wait_for_retry)
                 self.replies[id, repeat] = reply
                 spent = clock(time.monotonic() - self._started)
                 say(f"[{len(self.replies)}] {id!r:.60}: {reply.answer} ({reply.reason!r:.60}), at {spent}")
             return self.replies[id, repeat]
 
-    def check_ready(self) -> None:
+    def check_ready(self) -> StartUp:
         """Wait for start-up and the self-test, and raise if they failed."""
         with self._changed:
-            self._wait_for(lambda: self._ready or self.failure is not None)
-        if self.failure or not self._ready:
+            self._wait_for(lambda: self.start_up is not None or self.failure is not None)
+        if self.failure or self.start_up is None:
             raise InputError(f"the solver did not start: {self.failure or 'it was not ready in time'}")
+        return self.start_up
 
     def close(self) -> None:
         with self._changed:
@@ -94,18 +98,20 @@ class Watchdog:
             self._supervisor.join(30)
             worker.kill()
 
-    def _ask(self, question: dict[str, Any], patient: bool) -> Reply:
+    def _ask(self, question: dict[str, Any], wait_for_retry: bool) -> Reply:
         with self._changed:
             self._question, self._reply = question, None
             if time.monotonic() < self._deadline:
                 self._outbox.put(question)
-            self._wait_for(lambda: self._reply is not None or (self.failure is not None and not patient))
+            self._wait_for(
+                lambda: self._reply is not None or (self.failure is not None and not wait_for_retry)
+            )
             self._question = None
             if self._reply is not None:
                 return self._reply
-            leader = self._beat.get("leader") if self._beat.get("id") == question["id"] else None
+            leader = self._heartbeat.get("leader") if self._heartbeat.get("id") == question["id"] else None
             reason = WATCHDOG if time.monotonic() >= self._deadline else NO_SOLVER
-            return Reply(self.rules.min_answer if leader is None else leader, reason, reason)
+            return Reply(question["id"], self.rules.min_answer if leader is None else leader, reason, reason)
 
     def _wait_for(self, happened: Callable[[], bool]) -> None:
         while not (happened() or self._over) and (left := self._deadline - time.monotonic()) > 0:
@@ -113,15 +119,15 @@ class Watchdog:
             if self._worker is not None and time.monotonic() - self._heard > SILENCE_S:
                 self._worker.kill()
 
-    def _supervise(self, recipe: dict[str, Any], model: str) -> None:
+    def _supervise(self, setup: NotebookSetup) -> None:
         try:
             with tempfile.TemporaryDirectory(prefix="olympace-", ignore_cleanup_errors=True) as scratch:
-                job = prepare(recipe, model, Path(scratch))
-                for _ in range(LIVES):
-                    status = self._live_once(job)
+                launch = prepare(setup, Path(scratch))
+                for _ in range(MAX_STARTS):
+                    status = self._run_worker(launch)
                     if self._over:
                         break
-                    self._fail(f"the solver's process ended with status {status}", for_good=not self._ready)
+                    self._fail(f"the solver's process ended with status {status}", for_good=not self.start_up)
         except Exception as error:
             self._fail(str(error) if isinstance(error, InputError) else repr(error))
         finally:
@@ -129,29 +135,34 @@ class Watchdog:
                 self._over = True
                 self._changed.notify_all()
 
-    def _live_once(self, job: SolverLaunch) -> int:
+    def _run_worker(self, launch: SolverLaunch) -> int:
         """A new process resumes the journal, so a death costs only the attempts that were running."""
-        command, pipe = [job.python, "-P", "-m", "olympace.live.kaggle.worker"], subprocess.PIPE
-        terms = {"recipe": job.recipe, "url": job.url, "model": job.model, "folder": str(self.folder)}
+        command, pipe = [launch.python, "-P", "-m", "olympace.live.kaggle.worker"], subprocess.PIPE
+        request = {
+            "recipe": launch.recipe,
+            "url": launch.url,
+            "model": launch.model,
+            "folder": str(self.folder),
+        }
         with self._changed:
             if self._over:
                 return 0
             worker = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=pipe, env=job.environment, start_new_session=True
+                command, stdin=pipe, stdout=pipe, stderr=pipe, env=launch.environment, start_new_session=True
             )
             self._worker, self._heard, self._outbox = worker, time.monotonic(), SimpleQueue()
-            self._outbox.put(terms | {"rules": self.rules, "started": self._started})
+            self._outbox.put(request | {"rules": self.rules, "started": self._started})
             if self._question is not None:
                 self._outbox.put(self._question)
         _in_background(_write, self._outbox, worker.stdin)
-        relay = _in_background(_relay, worker.stderr)
+        relaying = _in_background(relay, worker.stderr, "solver: ")
         assert worker.stdout is not None
         with worker.stdout:
             for line in worker.stdout:
                 with suppress(ValueError):  # a last line may be cut short
                     self._hear(json.loads(line))
         self._outbox.put(None)
-        relay.join(1)
+        relaying.join(1)
         return worker.wait()
 
     def _hear(self, message: dict[str, Any]) -> None:
@@ -164,9 +175,10 @@ class Watchdog:
             say(line)
         with self._changed:
             self._heard = time.monotonic()
-            self._ready |= kind == "ready"
-            if kind == "beat":
-                self._beat = message
+            if kind == "ready":
+                self.start_up = StartUp(*(message[name] for name in StartUp._fields))
+            elif kind == "heartbeat":
+                self._heartbeat = message
             elif kind == "answer" and message["question"] == self._question:
                 self._reply = Reply(*(message[name] for name in Reply._fields))
             self._changed.notify_all()
@@ -178,20 +190,8 @@ class Watchdog:
             self._changed.notify_all()
 
 
-def _unused_folder() -> Path:
-    """A second run in one folder must not be answered from the first one's journal."""
-    names = itertools.chain(["run"], (f"run-{number}" for number in itertools.count(2)))
-    return next(Path(name).absolute() for name in names if not Path(name).exists())
-
-
 def _write(outbox: "SimpleQueue[object]", pipe: IO[bytes]) -> None:
     with suppress(OSError), pipe:
         while (message := outbox.get()) is not None:
             pipe.write(json.dumps(message).encode() + b"\n")
             pipe.flush()
-
-
-def _relay(pipe: IO[bytes]) -> None:
-    with pipe:
-        for line in pipe:
-            say(f"solver: {line.decode(errors='replace').rstrip():.2000}")

@@ -1,4 +1,4 @@
-"""The solver's process. It reads a job and then questions, and writes replies, each a line of JSON."""
+"""The solver's process. It reads what to run and then questions, and writes replies, each a line of JSON."""
 
 import json
 import os
@@ -12,12 +12,12 @@ from queue import SimpleQueue
 from typing import Any
 
 from olympace.errors import InputError
-from olympace.journal import read_journal
+from olympace.journal import Journal, read_journal
 from olympace.live.kaggle.outputs import attempt_lines, pack_transcripts
 from olympace.live.solver import SOLVER_FAULT, Solver
 from olympace.policy import Policy, Rules, majority, tally
 
-BEAT_S = 1.0
+HEARTBEAT_S = 1.0
 
 Send = Callable[..., None]
 
@@ -34,16 +34,16 @@ def _sender() -> Send:
     return send
 
 
-def _open(job: dict[str, Any]) -> Solver:
-    rules, started = Rules(*job["rules"]), job["started"]
+def _open(request: dict[str, Any]) -> Solver:
+    rules, started = Rules(*request["rules"]), request["started"]
     with suppress(InputError):
         # A resumed journal adds its own clock, but Kaggle's ran on while the last process was down.
-        started += read_journal(job["folder"]).clock_s
+        started += read_journal(request["folder"]).clock_s
     return Solver(
-        Policy.from_recipe(job["recipe"]),
-        url=job["url"],
-        model=job["model"],
-        folder=job["folder"],
+        Policy.from_recipe(request["recipe"]),
+        url=request["url"],
+        model=request["model"],
+        folder=request["folder"],
         problems=rules.problems,
         limit_s=rules.limit_s,
         started=min(started, time.monotonic()),
@@ -52,21 +52,25 @@ def _open(job: dict[str, Any]) -> Solver:
     )
 
 
+def _tool_fault(journal: Journal) -> str | None:
+    return None
+
+
 def _report_start_up(solver: Solver, send: Send) -> None:
     try:
         solver.ready()
     except Exception as error:
         send("failed", detail=str(error) or repr(error))
     else:
-        send("ready")
+        send("ready", simulated=solver.journal.simulated, tool_fault=_tool_fault(solver.journal))
 
 
-def _beat(solver: Solver, send: Send) -> None:
+def _send_heartbeats(solver: Solver, send: Send) -> None:
     """Says that this process lives, and what to answer if it stops."""
     while True:
         pending = solver.journal.pending
-        send("beat", id=pending and pending.id, leader=majority(pending.ended()) if pending else None)
-        time.sleep(BEAT_S)
+        send("heartbeat", id=pending and pending.id, leader=majority(pending.ended()) if pending else None)
+        time.sleep(HEARTBEAT_S)
 
 
 def _answer(solver: Solver, questions: "SimpleQueue[dict[str, Any]]", send: Send) -> None:
@@ -76,6 +80,7 @@ def _answer(solver: Solver, questions: "SimpleQueue[dict[str, Any]]", send: Send
         send(
             "answer",
             question=question,
+            id=question["id"],
             answer=record.answer,
             reason=record.reason,
             fault=record.policy_fault or (SOLVER_FAULT if record.reason == SOLVER_FAULT else None),
@@ -92,20 +97,20 @@ def _die(failure: threading.ExceptHookArgs) -> None:
 
 
 def main() -> None:
-    send, job = _sender(), json.loads(sys.stdin.readline())
+    send, request = _sender(), json.loads(sys.stdin.readline())
     threading.excepthook = _die
     try:
-        solver = _open(job)
+        solver = _open(request)
     except InputError as error:
         send("failed", detail=str(error))
         return
     questions: SimpleQueue[dict[str, Any]] = SimpleQueue()
     with solver:
-        for work, *more in ((_report_start_up,), (_beat,), (_answer, questions)):
+        for work, *more in ((_report_start_up,), (_send_heartbeats,), (_answer, questions)):
             threading.Thread(target=work, args=(solver, *more, send), daemon=True).start()
         for line in sys.stdin:  # it closes when the notebook ends, however that happens
             questions.put(json.loads(line))
-    pack_transcripts(Path(job["folder"]))
+    pack_transcripts(Path(request["folder"]))
 
 
 if __name__ == "__main__":

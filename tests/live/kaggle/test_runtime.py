@@ -10,8 +10,8 @@ import pytest
 
 from olympace import InputError
 from olympace.journal import read_journal
-from olympace.live.kaggle import contestant as contestant_module
-from olympace.live.kaggle.install import install, prepare
+from olympace.live.kaggle.environment import install
+from olympace.live.kaggle.launch import NotebookSetup, prepare
 from olympace.live.kaggle.outputs import MAX_LOOSE_TRANSCRIPTS, pack_transcripts
 from olympace.live.kaggle.watchdog import WATCHDOG, Watchdog
 from olympace.policy import Rules, load_policy
@@ -23,48 +23,47 @@ def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OLYMPACE_INPUT", str(tmp_path / "input"))
     monkeypatch.setenv("OLYMPACE_PYTHON", sys.executable)
+    monkeypatch.setattr("olympace.live.kaggle.gpus.find_gpus", list)
     return tmp_path / "input"
 
 
 @pytest.fixture
-def contestant(inputs, server, monkeypatch):
+def watchdog(inputs, server, monkeypatch):
     monkeypatch.setenv("OLYMPACE_URL", server.url)
     recipe = load_policy("baseline:attempts=2,python=false").recipe()
-    with closing(Watchdog(recipe, Rules(), model="", started=time.monotonic())) as contestant:
-        contestant.check_ready()
-        yield contestant
+    with closing(Watchdog(NotebookSetup(recipe, ""), Rules(), started=time.monotonic())) as watchdog:
+        watchdog.check_ready()
+        yield watchdog
 
 
 @pytest.mark.parametrize("fault", ["kill", "suspend"])
-def test_a_solver_that_dies_or_freezes_is_started_again_on_its_journal(
-    contestant, server, monkeypatch, fault
-):
-    first = contestant.answer("a", "First")
-    worker = psutil.Process(contestant._worker.pid)
-    family = [worker, *worker.children(recursive=True)]
+def test_a_solver_that_dies_or_freezes_is_started_again_on_its_journal(watchdog, server, monkeypatch, fault):
+    first = watchdog.answer("a", "First")
+    worker = psutil.Process(watchdog._worker.pid)
+    started = [worker, *worker.children(recursive=True)]
     server.hang = "attempts"
     with ThreadPoolExecutor(1) as pool:
-        second = pool.submit(contestant.answer, "b", "Second")
+        second = pool.submit(watchdog.answer, "b", "Second")
         while read_journal("run").pending is None:
             time.sleep(0.05)
         getattr(worker, fault)()
         server.hang = "never"
         with monkeypatch.context() as patch:
-            patch.setattr(contestant_module, "SILENCE_S", 1.5)
-            assert not survivors(family)
+            patch.setattr("olympace.live.kaggle.watchdog.SILENCE_S", 1.5)
+            assert not survivors(started)
     assert (first.fault, second.result().fault) == (None, None)
     assert [each.answer for each in read_journal("run").problems] == [first.answer, second.result().answer]
     assert second.result().votes
-    assert read_journal("run").clock_s <= time.monotonic() - contestant._started
+    assert read_journal("run").clock_s <= time.monotonic() - watchdog._started
 
 
-def test_at_the_deadline_the_watchdog_answers_for_a_frozen_solver(contestant):
-    worker = psutil.Process(contestant._worker.pid)
+def test_at_the_deadline_the_watchdog_answers_for_a_frozen_solver(watchdog):
+    worker = psutil.Process(watchdog._worker.pid)
     worker.suspend()
-    contestant._deadline = time.monotonic() + 0.2
-    replies = [contestant.answer(str(number), "x" * 10**5) for number in range(3)]
+    watchdog._deadline = time.monotonic() + 0.2
+    replies = [watchdog.answer(str(number), "x" * 10**5) for number in range(3)]
     worker.resume()
-    assert [reply[:2] for reply in replies] == [(0, WATCHDOG)] * 3
+    assert [(reply.answer, reply.reason) for reply in replies] == [(0, WATCHDOG)] * 3
 
 
 def test_inputs_are_found_wherever_they_are_mounted(inputs, tmp_path):
@@ -77,13 +76,13 @@ def test_inputs_are_found_wherever_they_are_mounted(inputs, tmp_path):
         (inputs / file).touch()
     recipe = load_policy("baseline:eagle3=true,draft_model=draft,embedder=mini").recipe()
     recipe["settings"]["retrieval"]["corpus"] = "big.csv"
-    job = prepare(recipe, "gpt-oss-120b", tmp_path)
-    serving, retrieval = job.recipe["settings"]["serving"], job.recipe["settings"]["retrieval"]
-    found = [job.model, serving["draft_model"], retrieval["embedder"], retrieval["corpus"]]
+    launch = prepare(NotebookSetup(recipe, "gpt-oss-120b"), tmp_path)
+    serving, retrieval = launch.recipe["settings"]["serving"], launch.recipe["settings"]["retrieval"]
+    found = [launch.model, serving["draft_model"], retrieval["embedder"], retrieval["corpus"]]
     assert found == [str(inputs / path) for path in (model, "a/models/draft", "a/models/mini", "a/big.csv")]
-    assert job.environment["TIKTOKEN_ENCODINGS_BASE"] == str(inputs / "a")
+    assert launch.environment["TIKTOKEN_ENCODINGS_BASE"] == str(inputs / "a")
     with pytest.raises(InputError, match=r"the model other is not under .* Found: a/big\.csv"):
-        prepare(recipe, "other", tmp_path)
+        prepare(NotebookSetup(recipe, "other"), tmp_path)
 
 
 def test_installing_leaves_the_gateways_packages_alone(tmp_path):
@@ -96,6 +95,11 @@ def test_installing_leaves_the_gateways_packages_alone(tmp_path):
     asking = ["-c", "import polars; print(polars.__version__ == 'ours')"]
     said = [subprocess.check_output([each, *asking], text=True).strip() for each in (python, sys.executable)]
     assert said == ["True", "False"]
+    # Kaggle's is among the standard library, which like PYTHONPATH is searched before the environment.
+    (tmp_path / "sitecustomize.py").write_text("import no_such_wrapt")
+    image = {"env": {"PYTHONPATH": str(tmp_path)}, "stderr": subprocess.STDOUT}
+    noise = [subprocess.check_output([each, "-c", ""], **image) for each in (python, sys.executable)]
+    assert [b"no_such_wrapt" in each for each in noise] == [False, True]
 
 
 def test_a_long_runs_transcripts_become_one_file(tmp_path):

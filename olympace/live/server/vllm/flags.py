@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from olympace.errors import InputError
-from olympace.live.families import Family
+from olympace.live.families import Family, check_draft_model
 from olympace.live.model_folder import ModelFolder
 from olympace.policy.settings import Serving, is_given
 
@@ -18,11 +18,7 @@ def check_serving(serving: Serving, family: Family | None) -> None:
     for flag in _extra_flag_names(serving):
         if flag in _OURS:
             raise InputError(f"vllm_flags: {flag} is set by Olympace; to choose it, start vLLM yourself")
-    if serving.eagle3 and family and not family.harmony and not is_given(serving, "draft_model"):
-        raise InputError(
-            f"EAGLE-3's default draft model is for gpt-oss, and this model is of the family {family.name}. "
-            "Add eagle3=false to the policy, or set draft_model to one that was trained for this model"
-        )
+    check_draft_model(serving, family)
 
 
 def command_line(launcher: Sequence[str], model: ModelFolder, port: int) -> list[str]:

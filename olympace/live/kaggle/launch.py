@@ -1,0 +1,106 @@
+"""From the notebook's inputs to a solver that can start: the GPU checked, files found, wheels installed."""
+
+import copy
+import itertools
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import olympace
+from olympace.errors import InputError
+from olympace.live.kaggle import gpus
+from olympace.live.kaggle.environment import install, solver_packages, wheel_folders
+from olympace.live.kaggle.inputs import COMPANION, Inputs
+from olympace.live.kaggle.machines import H100, machine_named
+from olympace.live.kaggle.notebook_log import say
+from olympace.live.model_folder import read_model_folder
+from olympace.policy.settings import Serving
+
+VOCABULARY = "o200k_base.tiktoken"
+CARRIED = "carried"  # the folder beside the package for a corpus that came in the notebook
+
+_PTXAS = Path("/usr/local/cuda/bin/ptxas")
+
+
+class NotebookSetup(NamedTuple):
+    """What `olympace kaggle` wrote into the notebook."""
+
+    recipe: dict[str, Any]  # the policy's
+    model: str  # the name to search the inputs for
+    machine: str = H100.name
+
+
+class SolverLaunch(NamedTuple):
+    python: str
+    environment: dict[str, str]
+    recipe: dict[str, Any]
+    url: str | None
+    model: str | None
+
+
+def is_scoring() -> bool:
+    return "KAGGLE_IS_COMPETITION_RERUN" in os.environ  # with any value, even an empty one
+
+
+def unused_folder(name: str) -> Path:
+    """A second run in one folder must not be answered from the first one's journal."""
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(Path(each).absolute() for each in names if not Path(each).exists())
+
+
+def prepare(setup: NotebookSetup, scratch: Path) -> SolverLaunch:
+    """OLYMPACE_URL and OLYMPACE_PYTHON, for trials off Kaggle, stand in for vLLM and for the installation."""
+    inputs, url, python = Inputs(), os.environ.get("OLYMPACE_URL"), os.environ.get("OLYMPACE_PYTHON")
+    home = Path(olympace.__file__).parents[1]
+    recipe = copy.deepcopy(setup.recipe)
+    serving, retrieval = recipe["settings"]["serving"], recipe["settings"]["retrieval"]
+    # Whatever can be wrong or missing is looked for first, since the installation takes minutes.
+    model_folder = None
+    if not url:
+        found = _announced_gpus(setup.machine)
+        model_folder = str(inputs.model(setup.model, "the model"))
+        if found or not python:  # a Python of the user's own may have vLLM for a CPU
+            serving |= _fitted_settings(found, Path(model_folder), recipe)
+        if serving["eagle3"]:
+            serving["draft_model"] = str(inputs.model(serving["draft_model"], f"it, or {COMPANION}"))
+    if retrieval["embedder"]:
+        retrieval["embedder"] = str(inputs.model(retrieval["embedder"], f"its dataset, or {COMPANION}"))
+    if retrieval["corpus"] not in ("", "example"):
+        carried = home / CARRIED / retrieval["corpus"]
+        retrieval["corpus"] = str(carried if carried.exists() else inputs.file(carried.name, "its dataset"))
+
+    environment = {**os.environ, "PYTHONPATH": str(home), "HF_HUB_OFFLINE": "1"}
+    if _PTXAS.exists():
+        environment.setdefault("TRITON_PTXAS_PATH", str(_PTXAS))
+    folders = [] if python else wheel_folders(inputs, scratch)
+    for vocabulary in [*inputs.matching(VOCABULARY), *scratch.glob(f"wheels-*/**/{VOCABULARY}")][:1]:
+        environment["TIKTOKEN_ENCODINGS_BASE"] = str(vocabulary.parent)
+    if not python:
+        packages = solver_packages(folders)
+        packages += ["vllm"] * (not url) + ["sentence-transformers"] * bool(retrieval["embedder"])
+        python = install(packages, folders, scratch / "environment")
+    return SolverLaunch(python, environment, recipe, url, model_folder)
+
+
+def _announced_gpus(machine_name: str) -> list[gpus.Gpu]:
+    found, machine = gpus.find_gpus(), machine_named(machine_name)
+    say(f"GPU: {gpus.described(found)}.")
+    if not found or any(machine.gpu not in gpu.name.upper() for gpu in found):
+        say(f"WARNING: this is not the machine that the notebook asked for, {machine.name}.")
+    return found
+
+
+def _fitted_settings(found: list[gpus.Gpu], folder: Path, recipe: dict[str, Any]) -> dict[str, Any]:
+    serving = Serving(**recipe["settings"]["serving"], given=frozenset(recipe["given"]))
+    model = read_model_folder(folder, serving.family)
+    chosen = gpus.settings_for(found, model, serving)
+    try:
+        gpus.check_fit(found, model, replace(serving, **chosen))
+    except InputError as error:
+        if not is_scoring():
+            raise
+        say(f"FAULT: {error}. Trying all the same, since there is nothing to lose.")
+    family = model.family.name if model.family else "unknown"
+    say(f"Model: {model.name}, family {family}, with {', '.join(f'{k}={v}' for k, v in chosen.items())}.")
+    return chosen

@@ -1,0 +1,74 @@
+"""A notebook's simulated score, unless the profile is known to describe another model or machine."""
+
+import re
+from typing import NamedTuple
+
+from olympace.files import PathLike
+from olympace.live.families import Family, find_family
+from olympace.live.kaggle.machines import Machine
+from olympace.policy import Policy, Rules
+from olympace.simulator import Comparison, Profile, compare
+from olympace.simulator.model.profile import UNKNOWN, Setup, load_profile
+from olympace.submission.target import Target
+
+_NO_GPU_NAMED = (UNKNOWN, "a probed server")
+_SIZE = r"(?<![a-z\d.])(\d+(?:\.\d+)?)b\b"
+_VERSION = r"(?:qwen|glm)-?(\d[._-]\d)(?![\d.]*b)"
+
+
+class Forecast(NamedTuple):
+    comparison: Comparison | None
+    no_score: str | None  # why there is none
+    warnings: list[str]
+
+
+def forecast(
+    policy: Policy, rules: Rules, target: Target, profile: Profile | PathLike | None, runs: int
+) -> Forecast:
+    """It simulates even for another model, since that also shows whether the policy runs at all."""
+    profile = load_profile(profile)
+    found = compare(
+        [policy], profile=profile, runs=runs, problems=rules.problems, limit_s=rules.limit_s, workers=1
+    )
+    warnings, setup = [*found.warnings, *found.policies[0].warnings], profile.setup
+    if no_score := why_no_score(setup, target):
+        return Forecast(None, no_score, warnings)
+    if setup.model == UNKNOWN:
+        warnings.append(f"the profile names no model, so its score holds only if that was {target.model}")
+    return Forecast(found, None, warnings)
+
+
+def why_no_score(setup: Setup, target: Target) -> str | None:
+    model, family, machine = target.model, target.family, target.machine
+    other_model = setup.model != UNKNOWN and _models_differ(setup.model, model, family)
+    other_gpu = setup.gpu not in _NO_GPU_NAMED and _gpus_differ(setup.gpu, machine)
+    if other_model or other_gpu:
+        return (
+            f"the profile describes {setup.model} on {setup.gpu}, "
+            f"and this notebook runs {model} on {machine.gpus}"
+        )
+    return None
+
+
+def _models_differ(described: str, model: str, family: Family | None) -> bool:
+    described_family = find_family("auto", described)
+    if described_family is None:
+        return _letters(described.rpartition("/")[2]) not in _letters(model)
+    if described_family is not family:
+        return True
+    for detail in (_SIZE, _VERSION):
+        ours, theirs = (re.search(detail, name.lower()) for name in (model, described))
+        if ours and theirs and _letters(ours[1]) != _letters(theirs[1]):
+            return True
+    return False
+
+
+def _gpus_differ(described: str, machine: Machine) -> bool:
+    count = re.search(r"\b(\d) ?[x\u00d7]|[x\u00d7] ?(\d)\b", described.lower())
+    if count and int(count[1] or count[2]) != machine.count:
+        return True
+    return not re.search(rf"{_letters(machine.gpu)}(?!0)", _letters(described))  # an L40 is no L4
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z\d]", "", name.lower())
