@@ -40,7 +40,8 @@ def end(at, key, answer, ending=Ending.ANSWERED):
 
 
 def test_the_view_shows_what_has_ended_and_how_far_the_rest_are(feed):
-    ((view, by),) = feed(end(30, "s1", 5))
+    (ask,) = feed(end(30, "s1", 5))
+    view, by = ask.view, ask.by
     assert (view.time_left_s, view.problems_left, view.elapsed_s, by) == (920, 2, 20, 35)
     assert [(a.id, a.answer, a.seconds, a.tag) for a in view.finished] == [("s1", 5, 20, "first")]
     assert view.running == tuple(Running(key, Role.SOLVE, 7, 107, 2, 1, tag="first") for key in ("s0", "s2"))
