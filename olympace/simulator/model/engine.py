@@ -87,19 +87,20 @@ class Engine:
             job = self._jobs[id]
             if job.ends_at is not None:
                 continue
-            so_far = self.progress(id)
+            so_far, answers = self.progress(id), ROLES[attempt_id.role_of(id)].answers
+            steps = FORCED_TOKENS if answers else 0
             self._wrapped_up_at[id] = so_far.tokens
             self._jobs[id] = Job(
                 id,
-                _FORCED,
+                _FORCED if answers else Ending.CUT_OFF,
                 None,
-                so_far.tokens + FORCED_TOKENS,
-                so_far.context + FORCED_TOKENS,
+                so_far.tokens + steps,
+                so_far.context + steps,
                 so_far.tool_calls,
                 so_far.tool_errors,
                 job.entropy,
             )
-            self.gpu.replace(job, self._jobs[id], FORCED_TOKENS)
+            self.gpu.replace(job, self._jobs[id], steps)
 
     def run(self, until: float, endings: int) -> list[Ended]:
         """Advance to `until`, or to the moment when `endings` attempts, or all, have ended."""
@@ -130,7 +131,7 @@ class Engine:
             return self._cancelled[id]
         job = self._jobs[id]
         left = self.gpu.steps_left(job)
-        done, tokens = 1.0 - left / job.tokens, floor(job.tokens - left)
+        done, tokens = 1.0 - left / job.tokens if left else 1.0, floor(job.tokens - left)
         confidence: Any = DrawnConfidence(self._confidence, self._problem, id, tokens)
         return Progress(
             tokens,

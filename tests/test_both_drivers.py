@@ -1,0 +1,50 @@
+"""Rules that the simulator and the live driver must read alike. The live one runs against the stand-in."""
+
+import pytest
+
+from olympace.journal.replaying import replay
+from olympace.policy import Ending, Role, Rules, load_policy
+from olympace.rehearsal import rehearse
+from olympace.simulator.model.contest import simulate
+from olympace.simulator.model.profile import load_profile
+from olympace.simulator.model.world import World
+
+STEADY = {"tokens": 3000, "tokens_sd_between": 0, "tokens_sd_within": 0, "no_box": 0, "startup_s": 5}
+STEADY |= {"calls_per_1k": 0, "tool_output_share": 0, "problem_s": 0}
+HEAD = "from olympace.policy import *\ndef policy(view):\n    done = len(view.finished)\n"
+
+
+@pytest.fixture
+def both(tmp_path):
+    """The problems of one contest as each driver gives them, for a policy with this body."""
+
+    def run(body, settings=None, problems=1, **parameters):
+        (tmp_path / "own.py").write_text(HEAD + body)
+        policy = load_policy(f"{tmp_path}/own.py:policy").with_values({"python": False} | (settings or {}))
+        profile = load_profile().updated(STEADY | parameters, "assumed", "a test")
+        world = World(profile.values(), Rules(problems, 3600), 0, 0)
+        simulated = simulate(policy.decide, policy.settings, world)
+        folder = tmp_path / "run"
+        live = rehearse(policy, folder=folder, problems=problems, limit_s=3600, profile=profile, show=False)
+        assert simulated.faults == [] and live.faults == [] and replay(folder).mismatches == ()
+        return simulated.problems, live.problems
+
+    return run
+
+
+def only(role, problems):
+    (attempt,) = [attempt for attempt in problems[0].attempts if attempt.role is role]
+    return attempt
+
+
+def test_a_summary_that_is_wrapped_up_has_no_answer(both):
+    body = """
+    if view.running and done:
+        return GoOn(wrap_up=("s0.m0",))
+    if done == 1:
+        return GoOn((Start(Role.SUMMARISE, ("s0",)),), ask_by_s=view.elapsed_s + 2)
+    return Submit(1) if done else GoOn(solvers(1))
+"""
+    for problems in both(body):
+        summary = only(Role.SUMMARISE, problems)
+        assert (summary.ending, summary.answer) == (Ending.CUT_OFF, None)
