@@ -48,3 +48,15 @@ def test_a_summary_that_is_wrapped_up_has_no_answer(both):
     for problems in both(body):
         summary = only(Role.SUMMARISE, problems)
         assert (summary.ending, summary.answer) == (Ending.CUT_OFF, None)
+
+
+def test_follow_ups_and_summaries_have_the_same_token_caps(both):
+    body = """
+    if done == 1 and not view.running:
+        return GoOn((Start(Role.FOLLOW_UP, ("s0",)), Start(Role.SUMMARISE, ("s0",))), ask_after=2)
+    return Submit(1) if done else GoOn(solvers(1))
+"""
+    for problems in both(body, {"context": 8000}, follow_up_tokens=3000, summary_tokens=3000):
+        follow_up, summary = only(Role.FOLLOW_UP, problems), only(Role.SUMMARISE, problems)
+        assert (follow_up.ending, follow_up.tokens) == (Ending.FORCED, pytest.approx(1024, abs=24))
+        assert (summary.ending, summary.tokens) == (Ending.CUT_OFF, 2000)

@@ -10,7 +10,7 @@ from olympace.policy import attempt_id
 from olympace.policy.confidence import NO_CONFIDENCE, Confidence, Trace
 from olympace.policy.records import Ending, Role, Start
 from olympace.policy.referee.protocol import Ended, Order, Progress
-from olympace.policy.roles import ROLES
+from olympace.policy.roles import ROLES, token_cap
 from olympace.policy.settings import FORCING_ROOM, Settings
 from olympace.simulator.model.drawn_confidence import DrawnConfidence
 from olympace.simulator.model.draws import Draw, Parent
@@ -207,7 +207,7 @@ class Engine:
             draw.tool_errors,
             draw.entropy if self._has_logprobs else None,
         )
-        self._limit(job, start.role, prompt, start.max_tokens)
+        self._limit(job, start.role, prompt, token_cap(start, self.context_limit))
         self.gpu.start(job, unread, prefix)
         if start.role is not _SOLVE:
             self.features.add(_FEATURE_OF.get(start.role, start.role))
