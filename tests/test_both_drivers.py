@@ -60,3 +60,15 @@ def test_follow_ups_and_summaries_have_the_same_token_caps(both):
         follow_up, summary = only(Role.FOLLOW_UP, problems), only(Role.SUMMARISE, problems)
         assert (follow_up.ending, follow_up.tokens) == (Ending.FORCED, pytest.approx(1024, abs=24))
         assert (summary.ending, summary.tokens) == (Ending.CUT_OFF, 2000)
+
+
+def test_quotations_get_the_same_room(both):
+    body = """
+    if done == 1 and not view.running:
+        return GoOn((Start(Role.JUDGE, ("s0",)), Start(Role.SUMMARISE, ("s0",))), ask_after=2)
+    return Submit(1) if done else GoOn(solvers(1))
+"""
+    for problems in both(body, {"context": 8000}, tokens=7000, judge_length=0.1, summary_tokens=100):
+        judge, summary = only(Role.JUDGE, problems), only(Role.SUMMARISE, problems)
+        assert judge.context - judge.tokens == pytest.approx(8000 / 2, rel=0.06)
+        assert summary.context - summary.tokens == pytest.approx(0.9 * (8000 - 2000), rel=0.05)

@@ -72,7 +72,8 @@ def test_ask_after_skips_endings_but_not_the_last(feed):
 
 def test_an_answer_records_the_attempts_that_it_cancels(feed):
     feed(end(30, "s1", 100_000))
-    ((problem, fault),) = feed(Decided(31, Submit(None, "why not")))
+    (answer,) = feed(Decided(31, Submit(None, "why not")))
+    problem, fault = answer.problem, answer.fault
     assert (problem.answer, problem.reason, problem.seconds, fault) == (0, "why not", 21, None)
     assert [(a.answer, a.ending, a.tokens) for a in problem.attempts] == [
         (None, Ending.ANSWERED, 50),

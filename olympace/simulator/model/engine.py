@@ -10,7 +10,7 @@ from olympace.policy import attempt_id
 from olympace.policy.confidence import NO_CONFIDENCE, Confidence, Trace
 from olympace.policy.records import Ending, Role, Start
 from olympace.policy.referee.protocol import Ended, Order, Progress
-from olympace.policy.roles import ROLES, token_cap
+from olympace.policy.roles import ROLES, quotation_room, token_cap
 from olympace.policy.settings import FORCING_ROOM, Settings
 from olympace.simulator.model.drawn_confidence import DrawnConfidence
 from olympace.simulator.model.draws import Draw, Parent
@@ -190,10 +190,11 @@ class Engine:
             prompt = self.progress(start.parents[0]).context
             prefix = Prefix(start.parents[0], prompt)
         elif parents or notes:
-            quoted = sum(parent.tokens for parent in parents)
-            quoted += notes * round(self._world.parameters.retrieval_tokens)
-            unread = min(quoted, max(0, self._room * 3 // 4 - prompt))
-            prompt += unread
+            if notes:
+                prompt += max(0, min(round(self._world.parameters.retrieval_tokens), self._room - prompt))
+            share = quotation_room(start, self.context_limit, prompt) // max(1, len(parents))
+            prompt += sum(min(parent.tokens, share) for parent in parents)
+            unread = prompt - self._prompt
         draw = self._draws[self._problem, order.id] = self._world.draw(
             self._problem, order.id, parents, notes
         )
