@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from olympace.answers.reading import extract_answer
 from olympace.errors import needs_extra
-from olympace.live.attempts.answers import extract_answer
 
 if TYPE_CHECKING:
     from olympace.journal.replaying import replay

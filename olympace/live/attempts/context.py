@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
-from olympace.live.backends.dialogue import Backend, Dialogue
+from olympace.live.backends.backend import Backend
+from olympace.live.backends.dialogue import Dialogue
 from olympace.live.kernels import KernelPool
 from olympace.live.run.clock import Clock
 from olympace.live.server.client import Client
@@ -26,7 +28,13 @@ class AttemptContext:
     settings: Settings
     pool: KernelPool | None = None
     notes_for: Callable[[str], str] | None = None
+    kv_is_known: bool = False  # the server or the settings told it
+    slots: int | None = None  # requests that the server runs at once, if it tells
     streaming: set[Dialogue] = field(default_factory=set)  # those with a request under way
+
+    def request_body(self, dialogue: Dialogue, max_tokens: int, seed: int) -> dict[str, Any]:
+        max_tokens = min(max_tokens, self.backend.reply_cap or max_tokens)
+        return {"model": self.model} | self.backend.body(dialogue, self.features, max_tokens, seed)
 
     def is_crowded(self) -> bool:
         """Whether the requests under way about fill the KV cache, so that some must be waiting."""

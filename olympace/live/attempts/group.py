@@ -99,9 +99,7 @@ class AttemptGroup:
             self.ended.put_nowait(Ended(0.0, id, ending, None, 0, 0, 0, 0, None))
             return
         await self._keep(id, self._close(id, runner))
-        self.ended.put_nowait(
-            Ended(0.0, id, ending, answer, *runner.progress(), runner.dialogue.entropy.mean())
-        )
+        self.ended.put_nowait(Ended.after(runner.progress(), 0.0, id, ending, answer, runner.entropy()))
 
     async def _runner(self, order: Order) -> Runner:
         problem, services = self._problem, self._services

@@ -1,18 +1,35 @@
-"""What each role is told, and the limits that it works within."""
+"""What each role of attempt is told. What it is allowed comes from `olympace.policy.roles`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from olympace.errors import InputError
 from olympace.journal import Transcript
 from olympace.live.attempts import prompts
 from olympace.live.attempts.context import AttemptContext
 from olympace.live.backends.dialogue import Dialogue, Opening
 from olympace.policy.records import Role
 from olympace.policy.referee.protocol import Order
+from olympace.policy.roles import ROLES, quotation_room, token_cap
 
-FOLLOW_UP_TOKENS = 1024
-SUMMARY_TOKENS = 4096
 HEADING_TOKENS = 24
+
+
+class _Brief(NamedTuple):
+    setting: str  # under [prompts]
+    prompt: str  # if that is empty
+    effort: str = ""  # if not that of the settings
+    # Judges and forks quote other boxes as they reason, so only their last word counts.
+    own_boxes: bool = False
+
+
+_BRIEFS = {
+    Role.SOLVE: _Brief("solve_prompts", prompts.SOLVE, own_boxes=True),
+    Role.FOLLOW_UP: _Brief("follow_up_prompt", prompts.FOLLOW_UP, own_boxes=True),
+    Role.CONTINUE: _Brief("continue_prompt", prompts.CONTINUE),
+    Role.SUMMARISE: _Brief("summary_prompt", prompts.SUMMARY, effort="low"),
+    Role.JUDGE: _Brief("judge_prompt", prompts.JUDGE),
+}
 
 
 class AttemptLimits(NamedTuple):
@@ -20,9 +37,7 @@ class AttemptLimits(NamedTuple):
     python: bool = False
     wants_answer: bool = True
     insists: bool = False  # if it ends with no box, one is forced
-    first_box: bool = False  # a box ends it, even in its reasoning
-    # Judges and forks quote other boxes as they reason, so only their last word counts.
-    reasoning_counts: bool = False
+    own_boxes: bool = False  # a box before its last word may be its answer
 
 
 class Parent(NamedTuple):
@@ -36,50 +51,31 @@ class Parent(NamedTuple):
 def begin(
     context: AttemptContext, order: Order, problem: str, parents: Sequence[Parent]
 ) -> tuple[Dialogue, AttemptLimits]:
-    """Raises ValueError if the parents give it nothing to work from."""
-    start, written, sampling = order.start, context.settings.prompts, context.settings.sampling
-    python = context.pool is not None
+    """Raises InputError if the parents give it nothing to work from."""
+    start, settings, backend = order.start, context.settings, context.backend
+    role, brief = ROLES[start.role], _BRIEFS[start.role]
+    python = role.python and context.pool is not None
+    cap = token_cap(start, context.context_limit)
+    limits = AttemptLimits(cap, python, role.answers, role.insists, brief.own_boxes)
 
     def filled(prompt: str) -> str:
-        return prompts.filled(prompt, context.rules, context.settings.tools.tool_timeout)
+        return prompts.filled(prompt, context.rules, settings.tools.tool_timeout)
 
-    tool = filled(written.tool_prompt or prompts.TOOL) if python else ""
-    if start.role is Role.SOLVE:
-        variants = written.solve_prompts or ("",)
-        chosen = variants[(order.ordinal if start.variant is None else start.variant) % len(variants)]
-        opening = Opening(filled(chosen or prompts.SOLVE), problem, sampling.effort, tool)
-        limits = AttemptLimits(start.max_tokens, python, first_box=sampling.first_box, reasoning_counts=True)
-        return context.backend.open(opening, context.rules), limits
+    written = getattr(settings.prompts, brief.setting)
+    if written and isinstance(written, tuple):
+        written = written[(order.ordinal if start.variant is None else start.variant) % len(written)]
+    prompt, effort = filled(written or brief.prompt), brief.effort or settings.sampling.effort
+    tool = filled(settings.prompts.tool_prompt or prompts.TOOL) if python else ""
 
-    if start.role is Role.JUDGE:
-        instructions = filled(written.judge_prompt or prompts.JUDGE)
-        room = (context.context_limit - context.backend.count(instructions + tool + problem)) // 2
-        opening = Opening(instructions, _case(context, problem, parents, room), sampling.effort, tool)
-        return context.backend.open(opening, context.rules), AttemptLimits(
-            start.max_tokens, python, insists=True
-        )
-
-    (parent,) = parents
-    if parent.transcript is None:
-        raise ValueError(f"its parent {start.parents[0]} left no transcript")
-    if start.role is Role.SUMMARISE:
-        instructions = filled(written.summary_prompt or prompts.SUMMARY)
-        cap = min(start.max_tokens or SUMMARY_TOKENS, context.context_limit // 4)
-        room = (context.context_limit - cap - context.backend.count(instructions + problem)) * 9 // 10
-        opening = Opening(instructions, _case(context, problem, parents, room), "low")
-        return context.backend.open(opening, context.rules), AttemptLimits(cap, wants_answer=False)
-
-    if start.role is Role.FOLLOW_UP:
-        request = filled(written.follow_up_prompt or prompts.FOLLOW_UP)
-        limits = AttemptLimits(
-            start.max_tokens or FOLLOW_UP_TOKENS, insists=True, first_box=sampling.first_box
-        )
-    else:
-        request = filled(written.continue_prompt or prompts.CONTINUE)
-        request += f" {prompts.FRESH_KERNEL}" if python else ""
-        limits = AttemptLimits(start.max_tokens, python)
-    opening = Opening("", request, sampling.effort, tool if limits.python else "")
-    return context.backend.fork(parent.transcript, opening, context.rules), limits
+    if role.parents == "one" and parents[0].transcript is None:
+        raise InputError(f"its parent {start.parents[0]} left no transcript")
+    if role.forks and (history := parents[0].transcript) is not None:
+        request = f"{prompt} {prompts.FRESH_KERNEL}" if python else prompt
+        return backend.fork(history, Opening("", request, effort, tool), context.rules), limits
+    if parents:
+        room = quotation_room(start, context.context_limit, backend.count(prompt + tool + problem))
+        problem = _case(context, problem, parents, room)
+    return backend.open(Opening(prompt, problem, effort, tool), context.rules), limits
 
 
 def _case(context: AttemptContext, problem: str, parents: Sequence[Parent], room: int) -> str:

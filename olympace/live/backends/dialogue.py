@@ -1,20 +1,19 @@
-"""What the two back ends have in common: one attempt's history, and how a turn of it ends."""
+"""What the back ends' dialogues have in common: one attempt's history, and how a turn of it ends."""
 
-import math
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from enum import Enum, auto
-from itertools import compress
 from typing import Any, NamedTuple
 
+from olympace.answers.reading import BoxScanner
 from olympace.journal import Message, ToolCall, Transcript
-from olympace.live.attempts.answers import BoxScanner
+from olympace.live.backends.events import check_event
+from olympace.live.backends.scores import TokenScores
 from olympace.policy.records import Rules
-from olympace.policy.settings import FORCING_ROOM
 
 BOX_OPENING = "The final answer is \\boxed{"
 NOT_RUN = "The call was stopped before it gave a result."
+INTERRUPTED = (None, "", "abort", "error", "insufficient_system_resource")  # finish reasons that are faults
 
 
 class Opening(NamedTuple):
@@ -28,53 +27,30 @@ class Opening(NamedTuple):
 
 class Turn(Enum):
     CALLED = auto()  # `calls` await their replies
-    FINISHED = auto()  # `final_text` is the model's last word
+    FINISHED = auto()  # the model ended it; `final_text` is empty if that was within its reasoning
     CUT = auto()  # met `max_tokens`
+    STOPPED = auto()  # the server ended it for a reason of its own, such as repetition
     BROKEN = auto()  # what could not be read was taken back, to be sampled again
-
-
-class Entropy:
-    """The mean over tokens of −Σ p·log₂p, over the top log-probabilities as they are returned."""
-
-    def __init__(self) -> None:
-        self._nats = 0.0
-        self._tokens = 0
-        self.sound = True  # some servers return rubbish under speculative decoding
-
-    def add(self, logprobs: list[float], tokens: int) -> None:
-        """Take the top log-probabilities of `tokens` tokens, all in one list."""
-        try:
-            chances = list(map(math.exp, logprobs))
-            mass = sum(chances)
-            # A log-probability of minus infinity adds nothing.
-            self._nats -= sum(map(operator.mul, filter(None, chances), compress(logprobs, chances)))
-        except (TypeError, OverflowError):
-            mass = math.nan
-        self.sound = self.sound and 0 < mass < 1.05 * tokens
-        self._tokens += tokens
-
-    def mean(self) -> float | None:
-        return max(0.0, self._nats / self._tokens / math.log(2)) if self._tokens and self.sound else None
 
 
 class Dialogue(ABC):
     """A turn is `request`, `feed` for each event, then `end_turn`, or `interrupt` if the stream broke."""
 
     path: str
-    forcing_room = FORCING_ROOM
 
-    def __init__(self, rules: Rules, messages: Iterable[Message]) -> None:
+    def __init__(self, rules: Rules, scores: TokenScores, messages: Iterable[Message]) -> None:
         self.messages = list(messages)
         self.generated = 0
-        self.entropy = Entropy()
+        self.scores = scores
         self.calls: list[ToolCall] = []
         self.final_text = ""
-        self.first_box: int | None = None  # in anything that it wrote but code
-        self.last_box: int | None = None
+        self.boxes = BoxScanner(rules.min_answer, rules.max_answer)  # follows all that it writes but code
         self.finish_reason: str | None = None
         self.oddities: list[str] = []  # what was read tolerantly, for the journal
-        self._rules = rules
-        self._scanner = self._new_scanner()
+
+    @property
+    def first_box(self) -> int | None:
+        return self.boxes.answer
 
     @property
     @abstractmethod
@@ -88,13 +64,20 @@ class Dialogue(ABC):
     def request(self, features: frozenset[str], logprobs: int) -> dict[str, Any]:
         """The part of the request's body that is this back end's own."""
 
-    @abstractmethod
     def feed(self, event: dict[str, Any]) -> bool:
-        """Take one event of the stream. True once the turn is over."""
+        """Take one event of the stream. True once the turn is over. Raises ServerFault if it is malformed."""
+        try:
+            return self._take(event)
+        except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
+            check_event(event)
+            raise  # the event is sound, so the fault is ours
 
+    @abstractmethod
+    def _take(self, event: dict[str, Any]) -> bool: ...
+
+    @abstractmethod
     def said_nothing(self) -> bool:
-        """Whether the stream held tokens but no text."""
-        return False
+        """Whether the reply was empty, which is a fault of the server."""
 
     @abstractmethod
     def end_turn(self) -> Turn | None:
@@ -105,12 +88,20 @@ class Dialogue(ABC):
         """The stream broke: get ready for the request that goes on."""
 
     @abstractmethod
+    def go_on(self, features: frozenset[str]) -> bool:
+        """Make the next request carry on a turn that was cut. False if there is nothing to go on from."""
+
+    @abstractmethod
     def reply(self, output: str, room: int) -> None:
         """Answer the first of `calls`, in about `room` tokens at most."""
 
     @abstractmethod
-    def open_box(self) -> None:
-        """Make the next turn begin inside a box."""
+    def open_box(self, features: frozenset[str] = frozenset()) -> None:
+        """Make the next turn begin inside a box, or ask for one where the server does not allow that."""
+
+    @abstractmethod
+    def forced_text(self) -> str:
+        """The forced message so far, from the box's opening on."""
 
     @abstractmethod
     def close(self) -> None:
@@ -118,36 +109,3 @@ class Dialogue(ABC):
 
     @abstractmethod
     def transcript(self) -> Transcript: ...
-
-    def _new_scanner(self) -> BoxScanner:
-        return BoxScanner(self._rules.min_answer, self._rules.max_answer)
-
-    def _scan(self, text: str) -> None:
-        if (box := self._scanner.feed(text)) is not None:
-            self.last_box = box
-            if self.first_box is None:
-                self.first_box = box
-
-
-class Backend(ABC):
-    name: str
-    optional: tuple[str, ...]  # what a server may refuse and a run can do without, the most useful first
-
-    @abstractmethod
-    def open(self, opening: Opening, rules: Rules) -> Dialogue: ...
-
-    @abstractmethod
-    def fork(self, parent: Transcript, opening: Opening, rules: Rules) -> Dialogue:
-        """The parent's whole history, then the opening's request."""
-
-    @abstractmethod
-    def count(self, text: str) -> int:
-        """The tokens in `text`, or a figure that errs on the high side."""
-
-    def shorten(self, text: str, tokens: int) -> str:
-        """`text` within `tokens`: its head and, at twice the length, its tail, where conclusions are."""
-        kept, short = len(text), text
-        while kept > 0 and (size := self.count(short)) > tokens:
-            kept = max(0, min(int(kept * 0.95 * tokens / size), kept - 8))
-            short = f"{text[: kept // 3]}\n[…]\n{text[len(text) - 2 * kept // 3 :]}"
-        return short

@@ -1,31 +1,38 @@
-"""The main back end: gpt-oss's token ids through /v1/completions."""
+"""The back end for gpt-oss: its token ids, through /v1/completions."""
 
 from functools import lru_cache
 
 from olympace.journal import Message, Transcript
-from olympace.live.backends.dialogue import Backend, Dialogue, Opening
+from olympace.live.backends.backend import Backend
+from olympace.live.backends.dialogue import Dialogue, Opening
 from olympace.live.backends.harmony_dialogue import HarmonyDialogue
 from olympace.live.backends.vocabulary import clean, encode, encoding
+from olympace.live.families import GPT_OSS, Family
 from olympace.policy.records import Rules
+from olympace.policy.settings import Sampling
 
 
 class HarmonyBackend(Backend):
     name = "harmony"
-    optional = ("min_p", "logprobs", "seed")
+    optional = ("min_p", "logprobs", "top_p", "top_k", "presence_penalty", "seed")
+    if_empty = "no token ids came; unless the server is vLLM, try --backend chat"
 
-    def __init__(self) -> None:
+    def __init__(self, sampling: Sampling | None = None, family: Family | None = GPT_OSS) -> None:
+        super().__init__(sampling, family or GPT_OSS)
         encoding()
 
     def open(self, opening: Opening, rules: Rules) -> Dialogue:
         system = _system_tokens(opening.instructions, opening.effort, opening.tool)
-        dialogue = HarmonyDialogue(rules, [Message("system", opening.instructions)], system)
+        dialogue = HarmonyDialogue(
+            rules, self.new_scores(), [Message("system", opening.instructions)], system
+        )
         dialogue.say(opening.request)
         return dialogue
 
     def fork(self, parent: Transcript, opening: Opening, rules: Rules) -> Dialogue:
         if not parent.token_ids:
             raise ValueError("the parent was made on the chat back end, and has no token ids")
-        dialogue = HarmonyDialogue(rules, parent.messages, parent.token_ids)
+        dialogue = HarmonyDialogue(rules, self.new_scores(), parent.messages, parent.token_ids)
         dialogue.say(opening.request)
         return dialogue
 

@@ -8,11 +8,11 @@ import json
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
-from itertools import chain
 from typing import Any
 
 from olympace.journal import Message, ToolCall, Transcript
-from olympace.live.backends.dialogue import BOX_OPENING, NOT_RUN, Dialogue, Turn
+from olympace.live.backends.dialogue import BOX_OPENING, INTERRUPTED, NOT_RUN, Dialogue, Turn
+from olympace.live.backends.scores import TokenScores
 from olympace.live.backends.vocabulary import (
     CALL,
     CHANNEL,
@@ -26,6 +26,7 @@ from olympace.live.backends.vocabulary import (
     decode,
     encode,
 )
+from olympace.live.server.faults import STREAM_ERROR, ServerFault
 from olympace.policy.records import Rules
 
 MAX_HEADER = 48  # tokens; past this, the model has left out the message token
@@ -45,13 +46,16 @@ class _Place(Enum):
 class HarmonyDialogue(Dialogue):
     path = "/v1/completions"
 
-    def __init__(self, rules: Rules, messages: Iterable[Message], tokens: Iterable[int]) -> None:
-        super().__init__(rules, messages)
+    def __init__(
+        self, rules: Rules, scores: TokenScores, messages: Iterable[Message], tokens: Iterable[int]
+    ) -> None:
+        super().__init__(rules, scores, messages)
         self.tokens = list(tokens)
         self._place = _Place.BETWEEN
         self._message_at = self._body_at = 0  # where the open message and its body begin
         self._channel = self._recipient = ""
         self._turn: Turn | None = None
+        self._generated_before = 0
 
     @property
     def context(self) -> int:
@@ -64,10 +68,11 @@ class HarmonyDialogue(Dialogue):
 
     def request(self, features: frozenset[str], logprobs: int) -> dict[str, Any]:
         self._turn = self.finish_reason = None
+        self._generated_before = self.generated
         if self._place is _Place.BETWEEN:
             self._read([START, *encode("assistant")])
         body: dict[str, Any] = {
-            "prompt": self.tokens,
+            "prompt": list(self.tokens),
             "stop_token_ids": STOP_TOKENS,
             "return_token_ids": True,
         }
@@ -76,17 +81,21 @@ class HarmonyDialogue(Dialogue):
             body |= {"logprobs": logprobs, "return_tokens_as_token_ids": True}
         return body
 
-    def feed(self, event: dict[str, Any]) -> bool:
+    def _take(self, event: dict[str, Any]) -> bool:
         for choice in event.get("choices") or ():
             new = choice.get("token_ids") or []
             if new and not (min(new) >= 0 and max(new) < VOCABULARY_SIZE):
-                raise ValueError("a token id outside the vocabulary")
+                raise ServerFault(STREAM_ERROR, "a token id outside the vocabulary")
             self.generated += len(new)
-            if tops := list(filter(None, (choice.get("logprobs") or {}).get("top_logprobs") or ())):
-                self.entropy.add(list(chain.from_iterable(map(dict.values, tops))), len(tops))
+            for top in (choice.get("logprobs") or {}).get("top_logprobs") or ():
+                if top:
+                    self.scores.add(top.values())
             self._read(new)
             self.finish_reason = choice.get("finish_reason")
         return self._turn is not None or self.finish_reason is not None
+
+    def said_nothing(self) -> bool:
+        return self.generated == self._generated_before
 
     def end_turn(self) -> Turn | None:
         if self._turn is None and self.finish_reason == "length":
@@ -94,10 +103,15 @@ class HarmonyDialogue(Dialogue):
         if self._turn is None and self.finish_reason == "stop":
             # The server stopped on a token that it did not send. Code is never run on such a guess.
             self._special(RETURN)
+        if self._turn is None and self.finish_reason not in INTERRUPTED:
+            return Turn.STOPPED
         return self._turn
 
     def interrupt(self) -> None:
         """Nothing is lost: the next request goes on from the last token received."""
+
+    def go_on(self, features: frozenset[str]) -> bool:
+        return True
 
     def reply(self, output: str, room: int) -> None:
         call = self.calls.pop(0)
@@ -110,10 +124,13 @@ class HarmonyDialogue(Dialogue):
         self.tokens += [START, *header, MESSAGE, *said, END]
         self.messages.append(Message("tool", decode(said), tool_call_id=call.id))
 
-    def open_box(self) -> None:
+    def open_box(self, features: frozenset[str] = frozenset()) -> None:
         self._make_way()
         self.final_text = ""
         self._read([START, *encode("assistant"), CHANNEL, *encode("final"), MESSAGE, *encode(BOX_OPENING)])
+
+    def forced_text(self) -> str:
+        return decode(self.tokens[self._body_at :]) if self._place is _Place.BODY else self.final_text
 
     def close(self) -> None:
         if self._place is _Place.HEADER:
@@ -153,7 +170,7 @@ class HarmonyDialogue(Dialogue):
         self.tokens += new
         if self._place is _Place.BODY:
             if not self._recipient:
-                self._scan(decode(new))
+                self.boxes.feed(decode(new))
         elif len(self.tokens) - self._message_at > MAX_HEADER:
             self._mend_header()
 
@@ -183,7 +200,8 @@ class HarmonyDialogue(Dialogue):
         channel, recipient = _CHANNEL.search(header), _RECIPIENT.search(header)
         self._channel = channel[1] if channel else ""
         self._recipient = recipient[1] if recipient and recipient[1] != "assistant" else ""
-        self._place, self._body_at, self._scanner = _Place.BODY, len(self.tokens), self._new_scanner()
+        self._place, self._body_at = _Place.BODY, len(self.tokens)
+        self.boxes.begin_message()
 
     def _mend_header(self) -> bool:
         """With no message token, a final message is kept, and any other is sampled again."""

@@ -1,72 +1,74 @@
-"""Start-up: what the server is, what it takes, and whether it can answer at all."""
+"""Start-up, in its three steps: `survey` the server, keep the features that work, and run the self-test."""
 
 import json
-import re
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from olympace.errors import InputError, unknown_name
 from olympace.journal.entries import SIMULATED_MODEL
 from olympace.live.attempts.context import AttemptContext, NoteFault
-from olympace.live.attempts.roles import begin
-from olympace.live.attempts.runner import Runner, request_body
-from olympace.live.backends.chat import ChatBackend
-from olympace.live.backends.dialogue import Backend
-from olympace.live.backends.harmony import HarmonyBackend
-from olympace.live.backends.vocabulary import START
+from olympace.live.backends.table import choose
+from olympace.live.families import GPT_OSS, find_family, unknown_family
 from olympace.live.run.clock import Clock
-from olympace.live.server.client import EMPTY, KEY_VARIABLES, REFUSED, STREAM_ERROR, Client, ServerFault
-from olympace.policy.records import Rules, Start, View
-from olympace.policy.referee.protocol import Order
+from olympace.live.server import probes
+from olympace.live.server.capacity import served_capacity, served_kv_tokens
+from olympace.live.server.client import KEY_VARIABLES, Client
+from olympace.live.server.faults import ServerFault
+from olympace.live.server.probes import NOTICE, SELF_TEST, SELF_TEST_ANSWER, SELF_TEST_KEY, TOOL_FAILED
+from olympace.live.server.self_test import WRONG_ANSWER, self_test
+from olympace.policy.records import Rules, View
 from olympace.policy.settings import Settings
 
-SELF_TEST = "What is 6 * 7?"
-SELF_TEST_ANSWER = 42
-SELF_TEST_KEY = "selftest"
-SELF_TEST_TOKENS = 256
-TRIES = 3
-NOTICE = "start-up"
-
-_GPT_OSS = re.compile(r"gpt[-_ ]?oss", re.IGNORECASE)
-_WITHOUT = {
-    "logprobs": "attempts have no entropy, and the entropy vote counts plain votes",
-    "min_p": "sampling goes without it",
-    "tools": "attempts go without the Python tool",
-}
+__all__ = [
+    "NOTICE",
+    "SELF_TEST",
+    "SELF_TEST_ANSWER",
+    "SELF_TEST_KEY",
+    "TOOL_FAILED",
+    "WRONG_ANSWER",
+    "assumed_kv_capacity",
+    "context_of",
+    "self_test",
+    "served_kv_tokens",
+    "served_model",
+    "survey",
+    "with_working_features",
+]
 
 
 def assumed_kv_capacity(settings: Settings, told: int | None = None) -> int:
-    """In vLLM 0.11.2, EAGLE-3's extra layer takes half of the blocks."""
-    return (told or View(0, 0).kv_capacity) // (2 if settings.serving.eagle3 else 1)
+    """The setting, or else what the server told. In vLLM 0.11.2, EAGLE-3's extra layer takes half of that."""
+    serving = settings.serving
+    return serving.kv_capacity or (told or View(0, 0).kv_capacity) // (2 if serving.eagle3 else 1)
 
 
 def looks_like_gpt_oss(name: object) -> bool:
-    return bool(_GPT_OSS.search(str(name)))
+    return find_family("auto", name) is GPT_OSS
 
 
 async def survey(
     client: Client, clock: Clock, wanted: str | None, settings: Settings, rules: Rules
 ) -> AttemptContext:
     """The server's model, limits and back end, with every wanted feature taken on trust so far."""
-    model = await served_model(client, wanted)
-    context_limit = min(settings.serving.context, context_of(model) or settings.serving.context)
-    name = settings.serving.backend
-    if name == "auto":
-        name = "harmony" if await _speaks_harmony(client, model) else "chat"
-    backend: Backend = await clock.in_thread(HarmonyBackend) if name == "harmony" else ChatBackend()
-    wishes = {"min_p": settings.sampling.min_p, "logprobs": settings.sampling.logprobs}
-    wishes["tools"] = settings.tools.python
-    features = frozenset(feature for feature in backend.optional if wishes.get(feature, True))
-    kv_capacity = assumed_kv_capacity(settings, await served_kv_tokens(client))
-    return AttemptContext(
+    serving, model = settings.serving, await served_model(client, wanted)
+    family = find_family(serving.family, model["id"], model.get("root"))
+    row = await choose(serving.backend, client, model, family)
+    backend = await clock.in_thread(lambda: row.make(settings.sampling, family))
+    features = backend.wanted(settings.tools.python and (family is None or family.has_tool))
+    context_limit = min(serving.context, context_of(model) or serving.context)
+    told = await served_capacity(client, model.get("owned_by"))
+    kv_capacity = assumed_kv_capacity(settings, told.kv_tokens)
+    context = AttemptContext(
         clock, client, backend, model["id"], features, context_limit, kv_capacity, rules, settings
     )
+    return replace(context, kv_is_known=bool(serving.kv_capacity or told.kv_tokens), slots=told.slots)
 
 
 def context_of(model: dict[str, Any]) -> int | None:
-    told = model.get("max_model_len") or (model.get("meta") or {}).get("n_ctx")
-    return told if isinstance(told, int) else None
+    """The context limit in a model's listing: vLLM's and SGLang's, llama.cpp's, or a hosted API's."""
+    meta = model["meta"] if isinstance(model.get("meta"), dict) else {}
+    told = model.get("max_model_len") or meta.get("n_ctx") or model.get("context_length")
+    return told if isinstance(told, int) and told > 0 else None
 
 
 async def served_model(client: Client, wanted: str | None) -> dict[str, Any]:
@@ -89,97 +91,28 @@ async def served_model(client: Client, wanted: str | None) -> dict[str, Any]:
     return dict(models[wanted or next(iter(models))])
 
 
-async def _speaks_harmony(client: Client, model: dict[str, Any]) -> bool:
-    if model.get("owned_by") in ("llamacpp", "library"):  # llama.cpp and Ollama return no token ids
-        return False
-    if looks_like_gpt_oss((model["id"], model.get("root"))):
-        return True
-    with suppress(ServerFault, ValueError, TypeError, KeyError):
-        _, text = await client.fetch("/tokenize", {"model": model["id"], "prompt": "<|start|>"})
-        return START in json.loads(text)["tokens"]
-    return False
-
-
-async def served_kv_tokens(client: Client) -> int | None:
-    with suppress(ServerFault, ValueError, KeyError, IndexError):
-        _, text = await client.fetch("/metrics")
-        labels = dict(re.findall(r'(\w+)="([^"]*)"', re.findall(r"vllm:cache_config_info\{.*", text)[0]))
-        return int(labels["num_gpu_blocks"]) * int(labels["block_size"])
-    return None
-
-
 async def with_working_features(context: AttemptContext, note: NoteFault) -> AttemptContext:
-    """Under speculative decoding a server may refuse min_p, or return wrong log-probabilities."""
-    if await _objection(context) is not None:
-        if (objection := await _objection(replace(context, features=frozenset()))) is not None:
-            raise InputError(f"the self-test failed: {objection}")
-        working: frozenset[str] = frozenset()
-        for feature in filter(context.features.__contains__, context.backend.optional):
-            objection = await _objection(replace(context, features=working | {feature}))
-            if objection is None:
-                working |= {feature}
-            elif feature in _WITHOUT:
-                note(NOTICE, f"{feature} does not work here, so {_WITHOUT[feature]} ({objection})")
-        context = replace(context, features=working)
-    if context.settings.serving.eagle3 and "min_p" in context.features and context.model != SIMULATED_MODEL:
-        note(NOTICE, "vLLM 0.11.2 accepts min_p under EAGLE-3 but ignores it")
-    return (
-        replace(context, pool=None)
-        if "tools" in set(context.backend.optional) - context.features
-        else context
-    )
+    """The context without what the server refuses or gets wrong. Each loss is noted."""
+    context = replace(context, features=await probes.working_features(context, note))
+    if "tools" in context.backend.optional and "tools" not in context.features:
+        context = replace(context, pool=None)
+    context = await probes.within_server_limits(context, note)
+    if context.model != SIMULATED_MODEL:
+        _note_assumptions(context, note)
+    return context
 
 
-async def _objection(context: AttemptContext) -> str | None:
-    """Why a short request with these features does not work, or None if it does."""
-    fault = None
-    for _ in range(TRIES):
-        try:
-            for forcing in (False, True) if "prefill" in context.features else (False,):
-                dialogue, _limits = begin(context, Order("s0", 0, Start(), 0.0), SELF_TEST, ())
-                if forcing:
-                    dialogue.open_box()
-                body = request_body(context, dialogue, 4, 0)
-                await context.client.stream(dialogue.path, body, dialogue.feed, 1e6)
-                if not dialogue.generated:
-                    harmony = context.backend.name == "harmony"
-                    raise ServerFault(EMPTY, "no token ids; unless it is vLLM, try --backend chat" * harmony)
-                if "logprobs" in context.features and dialogue.entropy.mean() is None:
-                    return "they are missing, or are not probabilities"
-            return None
-        except ServerFault as caught:
-            fault = caught
-            if fault.kind == REFUSED:
-                break
-            await context.clock.sleep(0 if fault.kind in (EMPTY, STREAM_ERROR) else 1)
-    return str(fault)
-
-
-async def self_test(context: AttemptContext, note: NoteFault) -> None:
-    """A wrong answer passes, with a notice: a weak model is the user's choice. Zero or none does not."""
-    sampling = replace(context.settings.sampling, first_box=True, force_box=True)
-    context = replace(context, settings=replace(context.settings, sampling=sampling), rules=Rules())
-    for seed in range(TRIES):
-        order = Order("s0", 0, Start(max_tokens=SELF_TEST_TOKENS), 0.0)
-        dialogue, limits = begin(context, order, SELF_TEST, ())
-        runner = Runner(
-            context, dialogue, limits._replace(insists=True), f"{SELF_TEST_KEY}-{seed}", seed, lambda *_: None
+def _note_assumptions(context: AttemptContext, note: NoteFault) -> None:
+    settings, family = context.settings, context.backend.family
+    if family is None and settings.serving.family.lower() == "auto":
+        note(NOTICE, unknown_family(context.model))
+    if family is not None and settings.tools.python and not family.has_tool:
+        note(NOTICE, f"{family.name} was not trained to call tools, so attempts go without Python")
+    if not context.kv_is_known and family is not GPT_OSS:
+        note(
+            NOTICE,
+            f"the server does not tell the size of its KV cache, so policies assume {context.kv_capacity:,} "
+            "tokens. Set `kv_capacity` if you know it",
         )
-        try:
-            _, answer = await runner.run()
-        except ServerFault as fault:
-            raise InputError(f"the self-test failed: {fault}") from fault
-        finally:
-            if runner.kernel is not None:
-                with context.clock.held():
-                    await runner.kernel.close()
-        if answer:
-            if answer != SELF_TEST_ANSWER:
-                note(NOTICE, f"asked {SELF_TEST!r}, the model answered {answer}")
-            return
-    dialogue.close()
-    last = dialogue.messages[-1]
-    raise InputError(
-        f"the self-test failed: asked {SELF_TEST!r} {TRIES} times, the model gave no usable answer. "
-        f"It last said {(last.content or last.reasoning)[-200:]!r}"
-    )
+    if settings.serving.eagle3 and "min_p" in context.features:
+        note(NOTICE, "vLLM 0.11.2 accepts min_p under EAGLE-3 but ignores it")

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -17,6 +18,12 @@ FINAL = "<|channel|>final<|message|>{}<|return|>"
 FAIR_COIN = (math.log(0.5), math.log(0.5))  # an entropy of 1
 
 
+def call(code, id="c1", index=0):
+    """A chat delta that holds a whole tool call."""
+    function = {"name": "python", "arguments": json.dumps({"code": code})}
+    return {"tool_calls": [{"index": index, "id": id, "function": function}]}
+
+
 def boxed(answer):
     return FINAL.format(f"So \\boxed{{{answer}}}.")
 
@@ -25,9 +32,12 @@ def tokens_of(text):
     return encoding().encode(text, allowed_special="all")
 
 
+NO_FINISH = ("drop", "hang", "error")
+
+
 @dataclass
 class Say:
-    """`then` is stop, length, abort, drop (no ending), hang, or error (an event in mid-stream)."""
+    """`then` is a finish reason, drop (no ending), hang, or error (an event in mid-stream)."""
 
     text: str = ""
     then: str = "stop"
@@ -35,6 +45,7 @@ class Say:
     after_s: float = 0.0
     logprobs: tuple = FAIR_COIN
     deltas: tuple = ()  # for chat, in place of text
+    prompt_tokens: int = 200  # for chat's usage
 
 
 @dataclass
@@ -46,7 +57,7 @@ class Refuse:
 @dataclass
 class Seen:
     body: dict
-    headers: dict
+    headers: Mapping
     attempt: str = ""
     aborted: threading.Event = field(default_factory=threading.Event)
 
@@ -56,13 +67,14 @@ class Seen:
 
 
 class Scripted:
-    """`script` maps an attempt's id to its replies, of which the last repeats. Chat has only the id ""."""
+    """`script` maps an attempt's id to its replies, of which the last repeats."""
 
     def __init__(self):
         self.script = {}
         self.start_up = lambda seen: None  # may return a reply in place of the usual one
         self.model = {"id": "gpt-oss-120b", "owned_by": "vllm", "max_model_len": 65536}
         self.healthy = True
+        self.pages = {}  # other pages by path: JSON, text, or a function that gives a reply
         self.seen, self.seen_at_start = [], []
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -98,17 +110,25 @@ class Scripted:
         app.add_routes(
             [web.post(path, self._complete) for path in ("/v1/completions", "/v1/chat/completions")]
         )
+        app.add_routes([web.get("/{page}", self._page)])
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
         self.port = self._runner.addresses[0][1]
+
+    async def _page(self, request):
+        page = self.pages.get(request.path, Refuse(404, "no such page"))
+        page = page() if callable(page) else page
+        if isinstance(page, Refuse):
+            return web.Response(status=page.status, text=page.message)
+        return web.Response(text=page if isinstance(page, str) else json.dumps(page))
 
     def _reply(self, seen):
         if "What is 6 * 7?" in seen.prompt:
             self.seen_at_start.append(seen)
             usual = boxed(42) if "prompt" in seen.body else "It is \\boxed{42}."
             return usual if (reply := self.start_up(seen)) is None else reply
-        key = re.search(r"-p\d+-([\w.]+)-", seen.body.get("request_id", ""))
+        key = re.search(r"-p\d+-([\w.]+)-", seen.headers.get("X-Request-Id", ""))
         seen.attempt = key[1] if key else ""
         self.seen.append(seen)
         replies = self.script.get(seen.attempt) or self.script["*"]
@@ -116,9 +136,11 @@ class Scripted:
         return reply(seen) if callable(reply) else reply
 
     async def _complete(self, request):
-        seen = Seen(await request.json(), dict(request.headers))
+        seen = Seen(await request.json(), request.headers)
         body, reply = seen.body, self._reply(seen)
-        if len(body.get("prompt", ())) + body["max_tokens"] > self.model.get("max_model_len", math.inf):
+        if len(body.get("prompt", ())) + body.get("max_tokens", 0) > self.model.get(
+            "max_model_len", math.inf
+        ):
             reply = Refuse(400, "This model's maximum context length is exceeded")
         if isinstance(reply, Refuse):
             return web.json_response({"error": {"message": reply.message}}, status=reply.status)
@@ -151,7 +173,7 @@ def _completion(say, body):
         choice = {"token_ids": piece, "prompt_token_ids": None if index else body["prompt"]}
         if body.get("logprobs"):
             choice["logprobs"] = {"top_logprobs": [dict(enumerate(say.logprobs))] * len(piece)}
-        last = index == len(pieces) - 1 and finish in ("stop", "length", "abort")
+        last = index == len(pieces) - 1 and finish not in NO_FINISH
         yield {"choices": [choice | {"finish_reason": finish if last else None}]}
 
 
@@ -160,6 +182,6 @@ def _chat(say, body):
     for delta in deltas:
         scored = {"content": [{"top_logprobs": [{"logprob": each} for each in say.logprobs]}]}
         yield {"choices": [{"delta": delta, "logprobs": scored if body.get("logprobs") else None}]}
-    if say.then in ("stop", "length"):
+    if say.then not in NO_FINISH:
         yield {"choices": [{"delta": {}, "finish_reason": say.then}]}
-        yield {"choices": [], "usage": {"prompt_tokens": 200, "completion_tokens": len(deltas)}}
+        yield {"choices": [], "usage": {"prompt_tokens": say.prompt_tokens, "completion_tokens": len(deltas)}}

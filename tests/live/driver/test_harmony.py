@@ -8,7 +8,7 @@ from olympace.live.backends import vocabulary
 from olympace.live.backends.dialogue import Opening
 from olympace.live.backends.harmony import HarmonyBackend
 from olympace.policy import Ending, Rules
-from tests.live.driver.scripted import CALL, FINAL, THINK, Say, boxed, tokens_of
+from tests.live.driver.scripted import CALL, FINAL, THINK, Refuse, Say, boxed, tokens_of
 
 
 def by_id(record):
@@ -157,3 +157,37 @@ def test_any_tokens_leave_a_history_that_can_be_gone_on_from(pieces, chunk):
 def test_ordinary_text_is_encoded_as_harmony_would():
     text = "Let $x_1, x_2$ be roots.\n\n  Find  ⌊10^3 x⌋, then stop. " * 200
     assert vocabulary.encode(text) == vocabulary.encoding().encode(text)
+
+
+def test_how_an_attempt_that_gives_no_final_box_ends(server, ask):
+    thought = "<|channel|>analysis<|message|>That makes 391, but let me list 1, 2"
+    withdrawn = THINK.format("So \\boxed{12}. No, that counts twice.")
+    server.script = {
+        "s0": [THINK.format("Done.") + FINAL.format("\\(\\displaystyle 391\\)")],
+        "s1": [thought + "<|return|>", "391}"],
+        "s2": [Say(thought, "repetition"), "391}, or \\boxed{7}"],
+        "s3": [withdrawn + FINAL.format("There are 391 ways."), "391}"],
+        "s4": [withdrawn + FINAL.format("391")],
+        "s5": [Say(THINK.format("\\boxed{12}, no, \\boxed{\\frac72}") + FINAL.format("As above."), chunk=99)],
+    }
+    record = ask("vote:attempts=6,first_box=false")
+    assert {id: (a.ending, a.answer) for id, a in by_id(record).items()} == {
+        **dict.fromkeys(("s0", "s4"), (Ending.ANSWERED, 391)),
+        **dict.fromkeys(("s1", "s2", "s3"), (Ending.FORCED, 391)),
+        "s5": (Ending.NO_ANSWER, None),
+    }
+    assert not record.faults
+
+
+def test_a_turn_goes_on_past_the_servers_cap_on_one_reply(server, ask):
+    def capped(seen):
+        return Refuse(400, "the maximum for max_tokens is 300") if seen.body["max_tokens"] > 300 else None
+
+    server.start_up = capped
+    server.script = {
+        "s0": ["<|channel|>analysis<|message|>" + " on" * 400, "<|end|><|start|>assistant" + boxed(5)]
+    }
+    (attempt,) = ask().attempts
+    first, second = server.seen
+    assert (attempt.ending, attempt.answer, first.body["max_tokens"]) == (Ending.ANSWERED, 5, 300)
+    assert len(second.body["prompt"]) == len(first.body["prompt"]) + 300

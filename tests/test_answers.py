@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from olympace.answers.boxes import MAX_BOX
+from olympace.answers.reading import BoxScanner, forced_answer
 from olympace.live import extract_answer
-from olympace.live.attempts.answers import MAX_BOX, BoxScanner
 
 ONE_INTEGER = {
     "42": 42,
@@ -31,20 +32,36 @@ ONE_INTEGER = {
     r"9\,500": 9500,
     r"10,\!000": 10000,
     "x = 12,345": 12345,
+    r"35 \text{ ways}": 35,
+    r"\text{35 ways}": 35,
+    "35 square units": 35,
+    r"\mathbf{35}\text{ ways}": 35,
+    r"35\,\mathrm{cm}^{2}": 35,
+    r"35\ \text{km/h}": 35,
+    r"35 \text{ months}": 35,
+    r"A = 1{,}200 \text{ m}^2": 1200,
+    r"\text{Answer: } 35": 35,
+    r"\textbf{Answer}: \mathbf{35}": 35,
+    r"\text{The answer is 35.}": 35,
+    r"\text{(B) } 35": 35,
+    r"\$35": 35,
 }
 NOT_ONE_INTEGER = [
     *("", ",", "...", "n", r"\text{answer}"),
     *(r"\frac{1}{2}", r"\frac12", "1/2", "10^{3}", "10^3", r"2\sqrt{3}", "3.5", "5!", "1e3", r"50\%", "2n"),
     *("1,2", "1, 234", "12,34", "1,2345", "0,123", ",500", "1 2", "(1,2)", "{1}{2}", r"\text{1}\text{2}"),
     *("x=1, y=2", r"x=1 \text{ or } x=2", r"x \le 5", "x >= 5", "x != 5", r"x \not= 5", "10=x"),
+    *(r"5 \text{ million}", r"\text{at least } 5", r"5 \text{ or more}", r"2\mathrm{i}", r"3 \text{ fifths}"),
+    *(r"\text{not } 5", r"5 \text{ squared}", r"\text{1 in 4}", r"3 \text{ rows of } 4", r"\text{log} 100"),
     *("-3", "100000", "1,000,000", "٤٢", "４２", "4²", "1_000", "9" * 5000),
 ]
 
 
 def streamed(text, size):
     scanner = BoxScanner()
-    found = [scanner.feed(text[at : at + size]) for at in range(0, len(text), size)]
-    return next((answer for answer in found if answer is not None), None)
+    for at in range(0, len(text), size):
+        scanner.feed(text[at : at + size])
+    return scanner.answer
 
 
 @pytest.mark.parametrize(("content", "answer"), ONE_INTEGER.items())
@@ -68,6 +85,24 @@ def test_anything_else_in_a_box_is_no_answer(content):
         (r"\boxed{2}, and in general \boxed{n^2+1}", 2),
         (r"\boxed{2}, no: \boxed{\frac{7}{2}}", None),
         (r"\boxed{2}, no: \boxed{123456}", None),
+        (r"\boxed{12}. That counts twice, so \boxed{35 \text{ ways}}", 35),
+        (r"\boxed{12}, no: \boxed{\frac{7}{2} \text{ cm}}", None),
+        (r"\boxed{12}, no: \boxed{5 \text{ million}}", None),
+        (r"\boxed{12}, no: \boxed{x=1 \text{ or } x=2}", None),
+        (r"\boxed{12}, no: \boxed{\text{no solution}}", None),
+        (r"\boxed{12}, no: \boxed{\infty}", None),
+        (r"\boxed{2}, in the form \boxed{\text{your answer}} or \boxed{\dots}", 2),
+        (r"<think>\boxed{12}? No.</think>It is 35.", None),
+        (r"<think>\boxed{12}</think>It is 12.", 12),
+        (r"<think>\boxed{12}? No.</think> 35", 35),
+        *((bare, 391) for bare in ("391", " 391.\n", "**391**", r"\(\displaystyle 391\)", "$$391$$")),
+        ("\\[\n391\n\\]", 391),
+        *((text, None) for text in ("391 392", "x = 391", "391 ways", "3.91", "123456", "1.\n2.")),
+        ("<|channel|>analysis<|message|>391<|end|>", None),
+        (
+            "<|channel|>analysis<|message|>12<|end|><|start|>assistant<|channel|>final<|message|>391<|return|>",
+            391,
+        ),
         ("The answer is 17.", None),
         (r"\boxed {3}", 3),
         (r"so $\boxed{12345", 12345),
@@ -105,8 +140,23 @@ def test_a_stream_waits_for_the_closing_brace():
     assert [scanner.feed(piece) for piece in ("\\bo", "xed{", "123", "45", "}", " and")] == [
         *[None] * 4,
         12345,
-        None,
+        12345,
     ]
+    assert scanner.feed(r"\boxed{1}, no, \boxed{2}") == 2
+    assert scanner.feed(r"\boxed{\frac12}") is None
+
+
+@pytest.mark.parametrize(
+    ("rest", "ended", "answer"),
+    [
+        (r"12}. Or \boxed{13}", False, 12),
+        ("12", False, None),
+        ("12", True, 12),
+        (r"1/2} \boxed{3}", True, None),
+    ],
+)
+def test_a_forced_box_is_the_first(rest, ended, answer):
+    assert forced_answer("\\boxed{" + rest, 0, 999, ended=ended) == answer
 
 
 def test_a_stream_holds_little_however_long_it_runs():

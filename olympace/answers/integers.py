@@ -1,0 +1,102 @@
+"""Reading the LaTeX in a box as one integer, and never reading one into it."""
+
+import re
+from itertools import accumulate
+
+_STYLE = (
+    r"\\(?:text(?:bf|it|rm|tt|sf|normal)?|math(?:bf|rm|it|tt|sf)|boldsymbol|bm|mbox|emph|underline|boxed)"
+)
+_WRAPPED = re.compile(
+    rf"(?:{_STYLE}\s*)?\{{(.*)\}}|\$(.*)\$|\\\((.*)\\\)|\\\[(.*)\\\]|\*\*(.*)\*\*|`(.*)`", re.DOTALL
+)
+_DECORATION = re.compile(
+    r"\\(?:displaystyle|textstyle|bf|rm|[lL]arge|LARGE|[hH]uge)(?![A-Za-z])|\\color\{\w+\}"
+)
+_SPACE = r"(?:\s|~|\\[,;:! ]|\\q?quad)"
+_TRIMMED = re.compile(rf"{_SPACE}*(.*?)(?:\^\\circ|\^\{{\\circ\}}|°)?{_SPACE}*\.?{_SPACE}*", re.DOTALL)
+_GROUP = re.compile(r"\([^()]*\)|\{[^{}]*\}|\[[^\[\]]*\]")
+_NOT_ONE_EQUATION = re.compile(
+    r"(?<!\\)[,;]|[<>≠≤≥]|!$|\\(?:not|neq?|[lg]eq?|q?quad|lor|land)(?![A-Za-z])|\b(?:or|and)\b"
+)
+_INTEGER = re.compile(r"([-+−]?)([0-9]+|[1-9][0-9]{0,2}(?:(?:,(?:\\!)?|\{,\}|\\,|[\u2009\u202f])[0-9]{3})+)")
+
+_WORDS = r"[^\W\d_](?:[^\W\d_]|[ ./'-])*"
+_TEXT = rf"{_STYLE} ?\{{{_SPACE}*\(?{_WORDS}[):]? ?\}}"
+_LABEL = re.compile(rf"(?:{_TEXT} ?:?|{_WORDS}(?::|\bis ))(?={_SPACE}*[^\s^_])|\\[$£€]|[£€]")
+_UNIT = re.compile(
+    rf"(?:{_SPACE}*{_TEXT}|{_SPACE}+(?:[A-Za-z]{{3,}}|[cmk]m|kg|sq)\b)(?:\^\d|\^\{{\d\}}|[²³])?$"
+)
+# With one of these beside it, the number is not the value that is meant.
+_CHANGES_THE_VALUE = re.compile(
+    r"\b(?:[eik]|pi|π|or|not?|minus|negative|plus|times|over|than|least|most|about|approx\w*|roots?|sqrt|log"
+    r"|ln|sin|cos|tan|exp|squared|cubed|factorial|per ?cent|half|halves|twice|thirds?|quarters?"
+    r"|(?:four|fif|six|seven|eigh|nin|ten)ths?|dozens?|hundreds?|thousands?|\w+illions?)\b",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(r"answer|result|number|integer|value|here|\\(?:[lc]?dots|square|phantom|cdot)\b")
+_NOT_A_VARIABLE = re.compile(rf"{_TEXT}|\\[A-Za-z]+|[^\W\d_]{{3,}}|\b(?:or|no)\b|\b[A-Za-z] ?=")
+
+
+def integer_in(content: str) -> int | None:
+    """The integer that a box holds, with any style, label, unit or left side of an equation taken off."""
+    return _integer(_without_words(_right_side(_plain(content))))
+
+
+def integer_alone(text: str) -> int | None:
+    """The integer that `text` is, in any style but with nothing beside it."""
+    return _integer(_plain(text))
+
+
+def is_meant_as_answer(content: str) -> bool:
+    """An empty box, a placeholder and a formula in n are not."""
+    value = _right_side(_plain(content))
+    if _PLACEHOLDER.search(value.lower()) and not re.search(r"\d", value):
+        return False
+    rest = _NOT_A_VARIABLE.sub("0", _without_words(value))
+    return any(each.isdigit() for each in rest) and not any(each.isalpha() for each in rest)
+
+
+def _plain(content: str) -> str:
+    return _unwrapped(" ".join(re.split(r"[ \t\r\n]+", _DECORATION.sub("", content))))
+
+
+def _unwrapped(content: str) -> str:
+    while True:
+        trimmed = _TRIMMED.fullmatch(content)
+        content = trimmed[1] if trimmed else content
+        wrapped = _WRAPPED.fullmatch(content)
+        if wrapped is None or not _is_balanced(inner := wrapped[wrapped.lastindex or 0]):
+            return content
+        content = inner
+
+
+def _is_balanced(text: str) -> bool:
+    """Not so the inside of `{a} and {b}`, whose outer braces are no pair."""
+    return min(accumulate({"{": 1, "}": -1}.get(each, 0) for each in text), default=0) >= 0
+
+
+def _right_side(content: str) -> str:
+    """What follows the last equals sign of one chain of equations; otherwise all of `content`."""
+    left, _, right = content.rpartition("=")
+    if re.search(r"\{\s*(?:or|and)\s*\}", left):
+        return content
+    while (bare := _GROUP.sub("g", left)) != left:
+        left = bare
+    return content if _NOT_ONE_EQUATION.search(left) else _unwrapped(right)
+
+
+def _without_words(value: str) -> str:
+    if _CHANGES_THE_VALUE.search(value):
+        return value
+    if label := _LABEL.match(value):
+        value = _unwrapped(value[label.end() :])
+    while (unit := _UNIT.search(value)) and unit.start():
+        value = value[: unit.start()]
+    return _unwrapped(value)
+
+
+def _integer(value: str) -> int | None:
+    match = _INTEGER.fullmatch(value)
+    if match is None:
+        return None
+    return int(re.sub("[^0-9]", "", match[2])) * (-1 if match[1] in ("-", "−") else 1)

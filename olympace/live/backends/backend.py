@@ -1,0 +1,95 @@
+"""A back end: a way of talking to a model, with what start-up has learnt about this model and server."""
+
+import json
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+from olympace.errors import InputError
+from olympace.journal import Transcript
+from olympace.live.backends.dialogue import Dialogue, Opening
+from olympace.live.backends.scores import TokenScores
+from olympace.live.families import Family
+from olympace.policy.records import Rules
+from olympace.policy.settings import FORCING_ROOM, Sampling, is_given
+
+BOX_TOKENS = 24  # for the rest of a box that was opened for the model
+LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
+_OURS = ("model", "messages", "prompt", "stream", "n", "tools", *LIMIT_FIELDS)
+
+
+class Backend(ABC):
+    name: str
+    optional: tuple[str, ...]  # what a server may refuse and a run can do without, the most useful first
+    if_empty = ""  # advice for a server whose every reply is empty
+
+    def __init__(self, sampling: Sampling | None, family: Family | None) -> None:
+        given = sampling or Sampling()
+        advised = family.sampling if family else {}
+        changes: dict[str, Any] = {name: advised[name] for name in advised if not is_given(given, name)}
+        self.family, self.sampling = family, replace(given, **changes)
+        self.limit_field = LIMIT_FIELDS[0]
+        self.reply_cap: int | None = None  # the most tokens that the server lets one request ask for
+        self.thinks = family is not None and family.thinks  # or has been seen to
+        self._extra_body = json.loads(given.extra_body)
+        if taken := [name for name in _OURS if name in self._extra_body]:
+            raise InputError(f"extra_body must not hold {taken[0]!r}, which Olympace sets for each request")
+        switches = dict(family.chat_template_kwargs) if family else {}
+        switches |= json.loads(given.chat_template_kwargs)
+        self._fields: dict[str, Any] = {"chat_template_kwargs": switches}
+        self._fields |= {
+            name: getattr(self.sampling, name) for name in ("min_p", "top_k", "presence_penalty")
+        }
+        if "top_p" in advised or is_given(given, "top_p"):  # even 1, as servers have defaults of their own
+            self._fields["top_p"] = self.sampling.top_p
+
+    @abstractmethod
+    def open(self, opening: Opening, rules: Rules) -> Dialogue: ...
+
+    @abstractmethod
+    def fork(self, parent: Transcript, opening: Opening, rules: Rules) -> Dialogue:
+        """The parent's whole history, then the opening's request."""
+
+    @abstractmethod
+    def count(self, text: str) -> int:
+        """The tokens in `text`, or a figure that errs on the high side."""
+
+    def wanted(self, python: bool) -> frozenset[str]:
+        """Those of `optional` that the settings call for."""
+        wishes = {"top_p": 0, "logprobs": self.sampling.logprobs, "tools": python} | self._fields
+        return frozenset(feature for feature in self.optional if wishes.get(feature, True))
+
+    def body(
+        self, dialogue: Dialogue, features: frozenset[str], max_tokens: int, seed: int
+    ) -> dict[str, Any]:
+        """The dialogue's next request, but for the model's name."""
+        body = {"stream": True, self.limit_field: max_tokens, "temperature": self.sampling.temperature}
+        body |= {name: value for name, value in (self._fields | {"seed": seed}).items() if name in features}
+        return body | dialogue.request(features, self.sampling.logprobs) | dict(self._extra_body)
+
+    def new_scores(self) -> TokenScores:
+        return TokenScores(self.sampling.logprobs, self.sampling.confidence_window)
+
+    def trusts_early_boxes(self) -> bool:
+        """Whether a box before the end of the final message may be the answer.
+
+        gpt-oss seldom withdraws one. Other thinking models do, so there the user must ask for it.
+        """
+        asked = self.sampling.first_box and is_given(self.sampling, "first_box")
+        return asked or not self.thinks or (self.family is not None and self.family.harmony)
+
+    def box_tokens(self, features: frozenset[str], context_limit: int) -> int:
+        """The most tokens that a forced box may take."""
+        return BOX_TOKENS
+
+    def forcing_room(self, features: frozenset[str], context_limit: int) -> int:
+        """Tokens of the context that are kept free, so that a box can still be forced."""
+        return FORCING_ROOM
+
+    def shorten(self, text: str, tokens: int) -> str:
+        """`text` within `tokens`: its head and, at twice the length, its tail, where conclusions are."""
+        kept, short = len(text), text
+        while kept > 0 and (size := self.count(short)) > tokens:
+            kept = max(0, min(int(kept * 0.95 * tokens / size), kept - 8))
+            short = f"{text[: kept // 3]}\n[…]\n{text[len(text) - 2 * kept // 3 :]}"
+        return short

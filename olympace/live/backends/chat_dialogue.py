@@ -1,0 +1,236 @@
+"""A chat dialogue. Its token counts are estimates until the server reports them, at the end of each reply."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from olympace.answers.boxes import MAX_BOX
+from olympace.answers.integers import integer_in
+from olympace.journal import Message, Transcript
+from olympace.live.backends.chat_messages import END_THINK, THINK, Form, for_server, python_tool
+from olympace.live.backends.chat_reply import Reply
+from olympace.live.backends.dialogue import BOX_OPENING, INTERRUPTED, NOT_RUN, Dialogue, Opening, Turn
+from olympace.policy.records import Rules
+
+if TYPE_CHECKING:
+    from olympace.live.backends.chat import ChatBackend
+
+STOP_NOW = "Stop here. Give your best answer now, in \\boxed{}."
+GO_ON = "Your reply was cut off. Go on from where it stopped."
+MESSAGE_FRAME = 8  # tokens that a chat template puts around a message
+TOOL_FRAME = 100
+SHORTEST_ECHO = 64  # characters; a shorter text may come again by chance
+_BY_THE_MODEL = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")
+_AT_THE_LIMIT = ("length", "max_tokens", "model_length")
+
+
+class ChatDialogue(Dialogue):
+    path = "/v1/chat/completions"
+
+    def __init__(
+        self, backend: "ChatBackend", opening: Opening, rules: Rules, messages: Iterable[Message]
+    ) -> None:
+        super().__init__(rules, backend.new_scores(), ())
+        self.prompt_tokens: int | None = None  # of the last request, if the server told them
+        self._backend, self._opening = backend, opening
+        self._context = backend.count(opening.tool) + TOOL_FRAME if opening.tool else 0
+        self._forms: dict[int, Form] = {}  # by message, as vLLM 0.11.2 changes form after the first call
+        self._prefilled = self._forcing = False  # if prefilled, the model goes on from the last message
+        self._begin_reply()
+        for message in messages:
+            self._add(message)
+
+    @property
+    def context(self) -> int:
+        return self._context + self.generated - self._generated_before
+
+    def say(self, text: str) -> None:
+        self.close()
+        self._add(Message("user", text))
+
+    def request(self, features: frozenset[str], logprobs: int) -> dict[str, Any]:
+        self.finish_reason = None
+        self._begin_reply()
+        body: dict[str, Any] = {"messages": [self._for_server(at) for at in range(len(self.messages))]}
+        if "usage" in features:
+            body["stream_options"] = {"include_usage": True}
+        if "logprobs" in features:
+            body |= {"logprobs": True, "top_logprobs": logprobs}
+        if "reasoning_effort" in features:
+            body["reasoning_effort"] = self._opening.effort
+        if self._prefilled:
+            body |= {"continue_final_message": True, "add_generation_prompt": False}
+        # Also for a forced box: tools open the prompt, so without them nothing of it would be in the cache.
+        if self._opening.tool and "tools" in features:
+            body["tools"] = [python_tool(self._opening.tool)]
+            if self._forcing and not self._prefilled:
+                body["tool_choice"] = "none"
+        return body
+
+    def _take(self, event: dict[str, Any]) -> bool:
+        for choice in event.get("choices") or ():
+            delta = choice.get("delta") or {}
+            text = self._reply.take_text(delta)
+            self._unscanned.append(text)
+            if "}" in text:  # nothing else can complete a box
+                self._scan()
+            size = len(text)
+            for piece in delta.get("tool_calls") or ():
+                size += self._reply.take_call(piece)
+            scored = (choice.get("logprobs") or {}).get("content") or ()
+            for token in scored:
+                if top := token.get("top_logprobs"):
+                    self.scores.add([each["logprob"] for each in top])
+            self.generated += len(scored) or (max(1, size // 4) if size else 0)
+            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        if (usage := event.get("usage")) and usage.get("completion_tokens"):
+            self.generated = self._generated_before + int(usage["completion_tokens"])
+            self.prompt_tokens = int(usage.get("prompt_tokens") or 0) or None
+            self._context = self.prompt_tokens or self._context
+        return False
+
+    def said_nothing(self) -> bool:
+        if self.finish_reason in _AT_THE_LIMIT:  # all of it may have gone on reasoning that the server hides
+            return False
+        had_no_more_to_say = self._prefilled and not self._forcing and self.finish_reason in _BY_THE_MODEL
+        return self._reply.is_empty() and not had_no_more_to_say
+
+    def end_turn(self) -> Turn | None:
+        reason = self.finish_reason
+        if reason in INTERRUPTED:
+            return None
+        if not (self._forcing or reason in _AT_THE_LIMIT):
+            # Nine letters and digits, since Mistral's template takes no other id.
+            spare_id = f"call{len(self.messages):04d}"
+            self.calls = self._reply.calls(spare_id, only_whole=reason not in _BY_THE_MODEL)
+        self._keep_reply()
+        if self.calls:
+            return Turn.CALLED
+        return (
+            Turn.FINISHED
+            if reason in _BY_THE_MODEL
+            else Turn.CUT
+            if reason in _AT_THE_LIMIT
+            else Turn.STOPPED
+        )
+
+    def interrupt(self) -> None:
+        """A server may have held back part of a broken reply, so all of it is asked for again."""
+        self._begin_reply()
+        self.boxes.answer = None
+
+    def go_on(self, features: frozenset[str]) -> bool:
+        if self.messages[-1].role != "assistant":
+            return False
+        if "prefill" in features:
+            self._prefilled = True
+        else:
+            self.say(GO_ON)
+        return True
+
+    def reply(self, output: str, room: int) -> None:
+        output = self._backend.shorten(output, room - MESSAGE_FRAME)
+        self._add(Message("tool", output, tool_call_id=self.calls.pop(0).id))
+
+    def open_box(self, features: frozenset[str] = frozenset()) -> None:
+        self.close()
+        if "prefill" not in features:
+            self.say(STOP_NOW)
+        elif (last := self.messages[-1]).role == "assistant":
+            # With no user's message in between, since templates drop all the reasoning before one.
+            content = f"{last.content.rstrip()}\n\n{BOX_OPENING}".lstrip()
+            self.messages[-1] = last._replace(content=content)
+            self._context += self._backend.count(BOX_OPENING)
+        else:
+            self._add(Message("assistant", BOX_OPENING))
+        self.final_text, self._forcing, self._prefilled = "", True, "prefill" in features
+
+    def forced_text(self) -> str:
+        if self._reply.is_empty():
+            return self.final_text
+        reasoning, content = "".join(self._reply.reasoning), "".join(self._reply.content)
+        if self._prefilled:  # a reasoning parser takes the rest of the box for reasoning
+            return BOX_OPENING + self._without_echo(reasoning + content)
+        reasoning, content = self._apart(reasoning, content)
+        return content or (reasoning if self.finish_reason in _BY_THE_MODEL else "")
+
+    def close(self) -> None:
+        self._keep_reply()
+        while self.calls:
+            self.reply(NOT_RUN, 64)
+
+    def transcript(self) -> Transcript:
+        return Transcript(tuple(self.messages))
+
+    def _begin_reply(self) -> None:
+        self._reply, self._generated_before = Reply(), self.generated
+        self._unscanned: list[str] = []
+        self.boxes.begin_message()
+
+    def _scan(self) -> None:
+        text, self._unscanned = "".join(self._unscanned), []
+        if self._reply.reasoning or THINK in text or END_THINK in text:
+            self._backend.thinks = True
+        self.boxes.feed(text)
+
+    def _keep_reply(self) -> None:
+        if not self._reply.is_empty():
+            self._scan()
+            reasoning, content = "".join(self._reply.reasoning), "".join(self._reply.content)
+            forced = self.forced_text() if self._forcing else ""
+            if self._prefilled:
+                reasoning, content = self._continued(reasoning, content)
+                self.messages.pop()
+            else:
+                reasoning, content = self._apart(reasoning, content)
+            if reasoning or content or self.calls:
+                if form := self._reply.form or (Form.TAGS if reasoning and not self._prefilled else None):
+                    self._forms[len(self.messages)] = form
+                    self._backend.form = self._backend.form or form
+                self.messages.append(Message("assistant", content, reasoning, tuple(self.calls)))
+            self.final_text = forced or content
+        self._context, self._prefilled = self.context, False
+        self._begin_reply()
+
+    def _apart(self, reasoning: str, content: str) -> tuple[str, str]:
+        """The reasoning and the final message, where the server left the one in the other."""
+        thought, closed, final = content.rpartition(END_THINK)
+        opened = content.lstrip().startswith(THINK)
+        if closed and not (opened or reasoning):
+            self._backend.template_opens_thinking = True
+        if not closed:
+            if not (opened or (self._backend.template_opens_thinking and not reasoning)):
+                return reasoning, content
+            thought, final = content, ""
+        return reasoning + thought.lstrip().removeprefix(THINK).lstrip("\n"), final.lstrip()
+
+    def _continued(self, reasoning: str, content: str) -> tuple[str, str]:
+        """The last message with the new text. A server's parser can't tell where in a message that began."""
+        last = self.messages[-1]
+        new = self._without_echo(reasoning + content)
+        if last.content:
+            return last.reasoning, last.content + new
+        if reasoning and new == reasoning + content:
+            return last.reasoning + reasoning, content
+        thought, _, final = new.rpartition(END_THINK)
+        return last.reasoning + thought, final
+
+    def _without_echo(self, text: str) -> str:
+        """Some servers begin by repeating the prefill."""
+        last = self.messages[-1]
+        if self._forcing:
+            goes_straight_on = integer_in(text[:MAX_BOX].partition("}")[0]) is not None
+            return text if goes_straight_on else text.rpartition(BOX_OPENING)[2]
+        _, echo, rest = text.partition(last.content or last.reasoning)
+        return rest if len(echo) > SHORTEST_ECHO else text
+
+    def _for_server(self, at: int) -> dict[str, Any]:
+        backend = self._backend
+        form = (self._forms.get(at) or backend.form) if backend.takes_reasoning_back else None
+        if self._prefilled and at == len(self.messages) - 1:
+            form = backend.prefill_form
+        return for_server(self.messages[at], form or Form.PLAIN)
+
+    def _add(self, message: Message) -> None:
+        self.messages.append(message)
+        texts = [message.content, message.reasoning, *(call.code for call in message.tool_calls)]
+        self._context += self._backend.count("".join(texts)) + MESSAGE_FRAME

@@ -1,0 +1,50 @@
+"""The back ends, and the choice among them. To add one, add a row here and its name to `serving.backend`."""
+
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from olympace.live.backends.backend import Backend
+from olympace.live.backends.chat import ChatBackend
+from olympace.live.backends.harmony import HarmonyBackend
+from olympace.live.backends.vocabulary import START
+from olympace.live.families import Family
+from olympace.live.server.client import Client
+from olympace.policy.settings import Sampling
+
+
+class Row(NamedTuple):
+    make: Callable[[Sampling, Family | None], Backend]
+    suits: Callable[[Client, dict[str, Any], Family | None], Awaitable[bool]]  # given the model's listing
+
+
+async def _speaks_harmony(client: Client, model: dict[str, Any], family: Family | None) -> bool:
+    if model.get("owned_by") in ("llamacpp", "library"):  # llama.cpp and Ollama return no token ids
+        return False
+    if family is not None:
+        return family.harmony
+    text = await client.fetch_optional("/tokenize", {"model": model["id"], "prompt": "<|start|>"})
+    with suppress(ValueError, TypeError, KeyError):
+        return json.loads(text or "")["tokens"][-1:] == [START]
+    return False
+
+
+async def _always(client: Client, model: dict[str, Any], family: Family | None) -> bool:
+    return True
+
+
+BACKENDS = {
+    HarmonyBackend.name: Row(HarmonyBackend, _speaks_harmony),
+    ChatBackend.name: Row(ChatBackend, _always),
+}
+
+
+async def choose(setting: str, client: Client, model: dict[str, Any], family: Family | None) -> Row:
+    """The row that the setting names or, for `auto`, the first that suits the server."""
+    if setting in BACKENDS:
+        return BACKENDS[setting]
+    for row in BACKENDS.values():
+        if await row.suits(client, model, family):
+            break
+    return row
