@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit
 
 from olympace.calibration.assemble import rounded
 from olympace.calibration.estimate import Resampling
@@ -16,6 +15,7 @@ from olympace.calibration.models.length import LOG_Z_WEIGHTS, Z
 from olympace.errors import InputError, located
 from olympace.policy import Policy, load_policy
 from olympace.policy.records import Rules
+from olympace.simulator.model.attempt_model import accuracy_at
 from olympace.simulator.model.parameters import Parameters
 from olympace.simulator.model.profile import Profile, ProfileValue
 from olympace.simulator.montecarlo.batches import COLUMN, Worlds
@@ -68,8 +68,8 @@ def anchored(
     """Each draw is anchored anew, to a score redrawn with the anchor's own sampling error."""
     fitted, seed = profile.values(), resampling.seed
     near, slope = _roughly(anchor, fitted, seed)
-    # A draw starts where its attempts are right as often as the fit's. Both then play the same few
-    # contests, so that most of their luck cancels.
+    # A draw starts where its attempts are right as often as the fit's. Both then run the same few
+    # contests, so that most of their noise cancels.
     targets = anchor.error * resampling.normals("anchor")
     starts = [
         _matching(profile.values(index), _mean_accuracy(fitted, near + target / slope))
@@ -77,9 +77,9 @@ def anchored(
     ]
     trials = [(fitted, near, _SETTLE), (fitted, near, _DRAW)]
     trials += [(profile.values(index), start, _DRAW) for index, start in enumerate(starts)]
-    settled, lucky, *misses = _misses(anchor, trials, seed, workers, progress)
+    settled, on_few, *misses = _misses(anchor, trials, seed, workers, progress)
     draws = tuple(
-        draw | {"difficulty": _bounded(start - (miss - (lucky - settled) - target) / slope)}
+        draw | {"difficulty": _bounded(start - (miss - (on_few - settled) - target) / slope)}
         for draw, start, miss, target in zip(profile.draws, starts, misses, targets, strict=True)
     )
     scores = ", ".join(f"{score:g}" for score in anchor.scores)
@@ -133,9 +133,7 @@ def _misses(
 
 
 def _mean_accuracy(parameters: Parameters, difficulty: float) -> float:
-    return float(
-        expit(parameters.accuracy - parameters.accuracy_sd * (Z + difficulty)) @ np.exp(LOG_Z_WEIGHTS)
-    )
+    return float(accuracy_at(parameters, Z + difficulty) @ np.exp(LOG_Z_WEIGHTS))
 
 
 def _matching(parameters: Parameters, accuracy: float) -> float:

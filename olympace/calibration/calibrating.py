@@ -13,6 +13,7 @@ from olympace.calibration.assemble import MOVED, assemble
 from olympace.calibration.censoring import Prepared, prepare
 from olympace.calibration.estimate import Resampling
 from olympace.calibration.fit import Estimates, fit_apart_from_length, fit_length, values_of, without_notes
+from olympace.calibration.inheriting import prior_for
 from olympace.calibration.models.length import SHIFTS
 from olympace.calibration.models.roles import fit_roles
 from olympace.calibration.notes import fit_notes, listed
@@ -22,6 +23,7 @@ from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
 from olympace.logs import Logs, read_logs
 from olympace.policy.parameters import Declared, checked_value
+from olympace.simulator.model.problem_set import ProblemSet
 from olympace.simulator.model.profile import Profile, Setup, load_profile
 
 LogSource = Logs | PathLike | Iterable[PathLike]
@@ -78,10 +80,12 @@ def calibrate(
     prepared = prepare(table, checked_context(context))
     resampling = Resampling(prepared.families, draws, seed)
     arms = [two_setups.one_arm(prepared, arm) for arm in range(len(both))]
+    base = prior_for(base, prepared, same_model=setups[0].model == base.setup.model)
     estimates, lengths = _fit(arms, asdict(base.values()), resampling, context)
 
     def finish(arm: int, found: Estimates, start: Profile, always: Iterable[str] = ()) -> Calibration:
         sources = listed(both[arm].table["source"].unique())
+        start = prior_for(start, arms[arm], same_model=True)
         profile, moved = assemble(found, start, logs=sources, draws=draws, always=tuple(always))
         if arms[arm].rows["calls"].max() == 0:
             profile = profile.updated({"calls_per_1k": 0}, "fitted", f"no attempt in {sources} made a call")
@@ -96,7 +100,7 @@ def calibrate(
         )
         fingerprints = tuple(sorted({mark for each in both for mark in each.fingerprints.values()}))
         stored = {"setup": setups[arm], "logs": fingerprints, "notes": (*notes, *dict.fromkeys(credits))}
-        profile = profile.model_copy(update=stored)
+        profile = profile.model_copy(update=stored | {"problems": ProblemSet.of(table)})
         if target is not None and arm == 0:
             profile = anchored(profile, target, resampling, workers, progress)
         return Calibration(profile, moved, [*both[arm].notes, *notes])
@@ -133,8 +137,9 @@ def _fit(
         estimates.append(found)
         attempts.append(cut)
     plain = pd.concat([without_notes(each) for each in attempts])
-    spread = values_of(estimates[0], prior)["answer_spread"]
-    lengths = fit_length(plain, prior, resampling, spread, SHIFTS if len(arms) > 1 else ())
+    lengths = fit_length(
+        plain, prior, resampling, values_of(estimates[0], prior), SHIFTS if len(arms) > 1 else ()
+    )
     estimates[0] |= lengths
     if len(arms) > 1:
         estimates[1] |= lengths | two_setups.shifted(lengths)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from olympace.calibration.censoring import IN_TURN, Prepared
-from olympace.calibration.synthetic_logs import draw_logs
+from olympace.calibration.synthetic_logs import TRUTH, draw_logs
 from olympace.simulator.model.parameters import Parameters
 
 REPLICAS = 200
-MAX_SITTINGS = 400  # larger logs are sampled
+MAX_PROBLEM_RUNS = 400  # larger logs are sampled
 MAX_LAUNCHED = 32
 TAIL = 0.01  # each way; with eight figures, a narrower band would fault most true profiles
 FITS, TOO_HIGH, TOO_LOW = "fits", "too high", "too low"
@@ -29,23 +29,25 @@ FIGURES = {
 
 class Checks(NamedTuple):
     table: pd.DataFrame
-    sittings: pd.DataFrame  # the figures of each sitting, with its `weight`; `replica` 0 is the logs
+    problem_runs: pd.DataFrame  # the figures of each problem run, with its `weight`; `replica` 0 is the logs
 
 
 def run_checks(logs: Prepared, parameters: Parameters, context: int, seed: int) -> Checks:
-    sittings = logs.sittings
-    stopped_at = sittings["votes"].where(sittings["hidden"] + sittings["cancelled"] > 0)
-    usual_stop = stopped_at.where(stopped_at > 1).groupby(sittings["run"]).transform("median").round()
-    design = sittings.assign(
-        launched=(sittings["shown"] + sittings["hidden"]).clip(upper=MAX_LAUNCHED),
-        early_stop=sittings["early_stop"].fillna(usual_stop).where(sittings["manner"] != IN_TURN),
-        budget=sittings["budget"].where(sittings["manner"] != IN_TURN),
-        context=np.where(sittings.groupby("run")["longest"].transform("max") <= context, context, np.nan),
+    problem_runs = logs.problem_runs
+    stopped_at = problem_runs["votes"].where(problem_runs["hidden"] + problem_runs["cancelled"] > 0)
+    usual_stop = stopped_at.where(stopped_at > 1).groupby(problem_runs["run"]).transform("median").round()
+    design = problem_runs.assign(
+        launched=(problem_runs["shown"] + problem_runs["hidden"]).clip(upper=MAX_LAUNCHED),
+        early_stop=problem_runs["early_stop"].fillna(usual_stop).where(problem_runs["manner"] != IN_TURN),
+        budget=problem_runs["budget"].where(problem_runs["manner"] != IN_TURN),
+        context=np.where(problem_runs.groupby("run")["longest"].transform("max") <= context, context, np.nan),
     )
-    design = design.sample(min(len(design), MAX_SITTINGS), random_state=0).sort_index()
+    design = design.sample(min(len(design), MAX_PROBLEM_RUNS), random_state=0).sort_index()
     weight = 1 / design.groupby("problem")["run"].transform("size")
     weight /= design.groupby("family")["problem"].transform("nunique")
-    observed = _by_sitting(logs.attempts[logs.attempts["sitting"].isin(design.index)], design["early_stop"])
+    observed = _by_problem_run(
+        logs.attempts[logs.attempts["problem_run"].isin(design.index)], design["early_stop"]
+    )
     observed = observed.reindex(design.index)
 
     # Kindred problems are drawn as one, since they are not independent evidence.
@@ -54,7 +56,10 @@ def run_checks(logs: Prepared, parameters: Parameters, context: int, seed: int) 
     copies = pd.concat([copies] * REPLICAS, ignore_index=True)
     replica = np.repeat(np.arange(REPLICAS), len(design))
     copies["problem"] += replica * len(kinds)
-    drawn = _by_sitting(draw_logs(copies, parameters, seed), copies["early_stop"]).reindex(copies.index)
+    drawn = draw_logs(copies, parameters, seed).assign(boxed=lambda rows: rows["answer"].notna())
+    if logs.attempts.query("ended & ~boxed")["answer"].notna().any():  # follow-ups' answers count
+        drawn = drawn.assign(answer=drawn["held"], right=(drawn["held"] == TRUTH).astype(float))
+    drawn = _by_problem_run(drawn, copies["early_stop"]).reindex(copies.index)
     drawn = drawn.where(np.tile(observed.notna(), (REPLICAS, 1)))
 
     every = pd.concat([observed, drawn], ignore_index=True).assign(
@@ -75,17 +80,17 @@ def run_checks(logs: Prepared, parameters: Parameters, context: int, seed: int) 
     return Checks(table.rename_axis("name").reset_index(), every)
 
 
-def _by_sitting(attempts: pd.DataFrame, early_stop: pd.Series) -> pd.DataFrame:
+def _by_problem_run(attempts: pd.DataFrame, early_stop: pd.Series) -> pd.DataFrame:
     ended = attempts[attempts["ended"]]
-    ended = ended.assign(length=np.log(ended["tokens"]), blank=ended["answer"].isna())
-    groups, votes = ended.groupby("sitting"), ended.groupby(["sitting", "answer"]).size()
-    answers, leader = votes.groupby("sitting").sum(), votes.groupby("sitting").max()
+    ended = ended.assign(length=np.log(ended["tokens"]), blank=~ended["boxed"])
+    groups, votes = ended.groupby("problem_run"), ended.groupby(["problem_run", "answer"]).size()
+    answers, leader = votes.groupby("problem_run").sum(), votes.groupby("problem_run").max()
     leader = leader.reindex(early_stop.index, fill_value=0)
     return pd.DataFrame(
         {
             "length": groups["length"].mean(),
             "within": groups["length"].var(),
-            "agreement": (votes * (votes - 1)).groupby("sitting").sum() / (answers * (answers - 1)),
+            "agreement": (votes * (votes - 1)).groupby("problem_run").sum() / (answers * (answers - 1)),
             "early_stop": (leader >= early_stop).astype(float).where(early_stop.notna()),
             "accuracy": groups["right"].mean(),
             "no_answer": groups["blank"].mean(),
@@ -94,10 +99,12 @@ def _by_sitting(attempts: pd.DataFrame, early_stop: pd.Series) -> pd.DataFrame:
     )
 
 
-def _by_replica(sittings: pd.DataFrame) -> pd.DataFrame:
-    values = sittings.drop(columns=["replica", "weight"]).assign(square=sittings["length"] ** 2)
-    weights = values.notna().mul(sittings["weight"], axis=0)
-    means = (values * weights).groupby(sittings["replica"]).sum() / weights.groupby(sittings["replica"]).sum()
+def _by_replica(problem_runs: pd.DataFrame) -> pd.DataFrame:
+    values = problem_runs.drop(columns=["replica", "weight"]).assign(square=problem_runs["length"] ** 2)
+    weights = values.notna().mul(problem_runs["weight"], axis=0)
+    means = (values * weights).groupby(problem_runs["replica"]).sum() / weights.groupby(
+        problem_runs["replica"]
+    ).sum()
     between = np.sqrt((means["square"] - means["length"] ** 2).clip(lower=0))
     means = means.assign(length=np.exp(means["length"]), within=np.sqrt(means["within"]), between=between)
     return means[list(FIGURES)]

@@ -1,9 +1,12 @@
 """Maximum penalised likelihood, weighed by family, with a bootstrap over families.
 
-Rows come in units (a problem's attempts, or one sitting) that a likelihood treats as independent. Every
+Rows come in units (a problem's attempts, or one problem run) that a likelihood treats as independent. Every
 family has the same total weight, shared equally by its problems and then by each problem's units.
 A bootstrap draw resamples the families, redraws the prior's centre, and takes one Newton step from the
 fit. Without the second part, a parameter that the data say nothing about would look certain.
+
+The prior has Student's heavy tails: near its centre it pulls as a normal one does, and where the data lie far
+from it, as another model's may, it gives way.
 """
 
 import zlib
@@ -18,8 +21,10 @@ from scipy.special import ndtri
 from olympace.calibration.scales import AUXILIARY, Floats, from_scale, prior_covariance, to_scale
 
 PILOT_UNITS = 1000  # of each kind; past this the optimum is sought on a sample, then corrected on all
-_REACH = 8.0  # the search stays within this many prior SDs of the prior's centre
-_NUDGE = 1e-4
+_REACH = 12.0  # the search stays within this many prior SDs of the prior's centre
+_NUDGE = 1e-4  # for curvature
+_SLOPE_NUDGE = 1e-6
+_PRIOR_TAILS = 4  # a gap of k widths is pulled 1 + k²/4 times more weakly than by a normal prior
 
 # From parameters on their fitting scales to each unit's log-likelihood and its gradient.
 Scored = Callable[[Floats], tuple[Floats, Floats]]
@@ -50,7 +55,7 @@ class Resampling(NamedTuple):
         return np.bincount(picked, minlength=self.families) - 1.0
 
     def normals(self, name: str) -> Floats:
-        """One for each draw: evenly spaced quantiles, so that a few draws are not lopsided by luck."""
+        """One for each draw: evenly spaced quantiles, so that a few draws are not lopsided by chance."""
         order = np.random.default_rng([self.seed, 1, zlib.crc32(name.encode())]).permutation(self.draws)
         return np.asarray(ndtri((order + 0.5) / max(self.draws, 1)))
 
@@ -62,10 +67,9 @@ def differentiated(names: Sequence[str], log_likelihood: Callable[..., Floats]) 
         return log_likelihood(*(from_scale(name, value) for name, value in zip(names, point, strict=True)))
 
     def scored(point: Floats) -> tuple[Floats, Floats]:
-        slopes = [
-            (at(point + step) - at(point - step)) / (2 * _NUDGE) for step in np.eye(len(point)) * _NUDGE
-        ]
-        return at(point), np.column_stack(slopes)
+        values = at(point)
+        slopes = [(at(point + step) - values) / _SLOPE_NUDGE for step in np.eye(len(point)) * _SLOPE_NUDGE]
+        return values, np.column_stack(slopes)
 
     return scored
 
@@ -87,12 +91,12 @@ def estimate(
     centre = np.array([to_scale(name, known[name]) for name in names])
     first = np.array([to_scale(name, {**known, **(start or {})}[name]) for name in names])
     covariance = prior_covariance(names)
-    precision = np.linalg.inv(covariance)
 
     pilot, represents = _pilot(units)
     sampled = build(_renumbered(rows[pilot[rows["unit"].to_numpy()]]))
     weights = units["weight"].to_numpy()
     point, information = _optimum(sampled, (weights * represents)[pilot], centre, covariance, first)
+    precision = _penalty(point - centre, covariance)[1]
     posterior = np.linalg.inv(information + precision)
     scores = weights[:, None] * (sampled(point)[1] if pilot.all() else _all_scores(build, rows, point))
     if not pilot.all():
@@ -106,7 +110,7 @@ def estimate(
     present, informing = np.unique(family), np.count_nonzero(by_family, axis=0)
     by_family[present] -= by_family[present].mean(axis=0)
     sd, deviations = _bootstrap(names, by_family, len(present), posterior, precision, resampling)
-    from_data = 1 - np.diag(posterior) / np.diag(covariance)
+    from_data = 1 - np.diag(posterior) / np.diag(np.linalg.inv(precision))
     return {
         name: Estimate(
             float(point[i]), float(sd[i]), deviations[:, i], float(from_data[i]), int(informing[i])
@@ -139,6 +143,14 @@ def _all_scores(build: Build, rows: pd.DataFrame, point: Floats) -> Floats:
     return np.concatenate([build(_renumbered(batch))(point)[1] for _, batch in batches])
 
 
+def _penalty(gap: Floats, covariance: Floats) -> tuple[float, Floats]:
+    """Minus the prior's log-density, and the precision of the normal prior that pulls as hard at this gap."""
+    variances, axes = np.linalg.eigh(covariance)
+    whitening = (axes / np.sqrt(variances)) @ axes.T
+    widening = 1 + (whitening @ gap) ** 2 / _PRIOR_TAILS
+    return _PRIOR_TAILS / 2 * float(np.log(widening).sum()), (whitening / widening) @ whitening
+
+
 def _optimum(
     scored: Scored, weights: Floats, centre: Floats, covariance: Floats, first: Floats
 ) -> tuple[Floats, Floats]:
@@ -152,7 +164,8 @@ def _optimum(
     def loss(steps: Floats) -> tuple[float, Floats]:
         values, scores = scored(steps * stride)
         gap = steps * stride - centre
-        return gap @ precision @ gap / 2 - weights @ values, (precision @ gap - weights @ scores) * stride
+        penalty, pull = _penalty(gap, covariance)
+        return penalty - weights @ values, (pull @ gap - weights @ scores) * stride
 
     bounds = list(zip(low / stride, high / stride, strict=True))
     options = {"gtol": 1e-3, "ftol": 1e-11, "maxfun": 300, "maxcor": 25}
@@ -175,7 +188,7 @@ def _bootstrap(
     """Each parameter's SD, and the draws' deviations."""
     scores = scores * np.sqrt(families / max(families - 1, 1))
     resampled = np.diag(posterior @ (scores.T @ scores + precision) @ posterior)
-    # A few families can agree by luck, so the spread is never put below the likelihood's own.
+    # A few families can agree by chance, so the spread is never put below the likelihood's own.
     sd = np.sqrt(np.maximum(resampled, np.diag(posterior)))
     pulls = np.array([resampling.surplus(draw) @ scores for draw in range(resampling.draws)])
     jitter = np.column_stack([resampling.normals(name) for name in names]) @ np.linalg.cholesky(precision).T

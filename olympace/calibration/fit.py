@@ -10,6 +10,7 @@ from olympace.calibration.censoring import Prepared
 from olympace.calibration.estimate import Estimate, Resampling, estimate
 from olympace.calibration.models import length
 from olympace.calibration.models.agreement import fit_agreement
+from olympace.calibration.models.confidence import fit_confidence
 from olympace.calibration.models.signals import fit_signals
 from olympace.calibration.models.simple import fit_chance
 from olympace.calibration.models.speed import fit_speed, run_to_deadlines
@@ -35,7 +36,8 @@ def fit_apart_from_length(
     attempts = without_notes(logs.attempts)
     ended = attempts[attempts["ended"]]
     found = fit_signals(attempts, prior, resampling) | fit_agreement(attempts, prior, resampling)
-    found |= fit_chance("no_box", ended, prior, resampling, hits=ended["answer"].isna())
+    found |= fit_confidence(attempts, prior, resampling)
+    found |= fit_chance("no_box", ended, prior, resampling, hits=~ended["boxed"])
     found |= fit_chance("error_rate", ended, prior, resampling, hits=ended["errors"], trials=ended["calls"])
     found |= fit_speed(logs, values_of(found, prior), resampling)
     return found, run_to_deadlines(logs, Parameters(**values_of(found, prior)), context)
@@ -45,11 +47,14 @@ def fit_length(
     attempts: pd.DataFrame,
     prior: Mapping[str, float],
     resampling: Resampling,
-    answer_spread: float,
+    known: Mapping[str, float],
     shifts: tuple[str, ...] = (),
 ) -> Estimates:
-    """`shifts` names the lead of the attempts with `arm` 1, in accuracy and in length."""
-    likelihood = partial(length.LengthLikelihood, answer_spread=answer_spread)
+    """`shifts` names the lead of the attempts with `arm` 1, in accuracy and in length.
+
+    `known` gives the sizes that the signals' fit has found.
+    """
+    likelihood = partial(length.LengthLikelihood, known=known)
     start = {"tokens": float(attempts.groupby("family")["tokens"].median().median())}
     return estimate((*length.NAMES, *shifts), likelihood, attempts, prior, resampling, start)
 

@@ -16,11 +16,11 @@ def listed(names: Iterable[str], most: int = 6) -> str:
 
 
 def fit_notes(logs: Prepared) -> list[str]:
-    attempts, sittings = logs.attempts, logs.sittings
-    hidden, families = int(attempts["hidden"].sum()), sittings["family"].nunique()
+    attempts, problem_runs = logs.attempts, logs.problem_runs
+    hidden, families = int(attempts["hidden"].sum()), problem_runs["family"].nunique()
     cut = int((~attempts["ended"]).sum()) - hidden
     notes = [
-        f"Solving attempts: {len(attempts) - hidden:,}. Problems: {sittings['problem'].nunique():,}. "
+        f"Solving attempts: {len(attempts) - hidden:,}. Problems: {problem_runs['problem'].nunique():,}. "
         f"Families, each with the same weight: {families:,}."
     ]
     if logs.recognised:
@@ -30,25 +30,25 @@ def fit_notes(logs: Prepared) -> list[str]:
             f"Attempts that count only as longer than they had got: {hidden:,} missing from the rows, "
             f"and {cut:,} cut off."
         )
-    if (sittings["early_stop"].notna() & sittings["launched"].isna()).any():
+    if (problem_runs["early_stop"].notna() & problem_runs["launched"].isna()).any():
         notes.append(
             "Some runs had an early stop but do not say how many attempts were launched, so lengths may be "
             "too short. Add a `launched` column."
         )
-    if not sittings["labelled"].any():
+    if not problem_runs["labelled"].any():
         notes.append(
             "The logs have no true answers, so accuracy was not fitted. Add them with --truth, or give "
             "your score with --anchor."
         )
     if families < THIN_FAMILIES:
         notes.append("So few families cannot fix a whole profile: it leans on the prior one.")
-    if not (sittings["elapsed"] > 0).any():
+    if not (problem_runs["elapsed"] > 0).any():
         notes.append("The logs have no elapsed times, so speed was not fitted.")
-    elif apart := int(sittings["manner"].isin([IN_TURN, STAGGERED]).sum()):
-        notes.append(f"Sittings whose attempts did not all run together: {apart:,} of {len(sittings):,}.")
+    elif apart := int(problem_runs["manner"].isin([IN_TURN, STAGGERED]).sum()):
+        notes.append(f"Problems whose attempts did not all run together: {apart:,} of {len(problem_runs):,}.")
     solved = attempts.groupby("problem")["right"].agg(["max", "count"])
     if len(never := solved.index[(solved["max"] == 0) & (solved["count"] >= UNSOLVED_ANSWERS)]):
-        ids = listed(sittings.loc[sittings["problem"].isin(never), "id"])
+        ids = listed(problem_runs.loc[problem_runs["problem"].isin(never), "id"])
         notes.append(
             f"No attempt was right at {ids}. They count as hard; if a statement or a truth is at fault, "
             "use --leave-out."

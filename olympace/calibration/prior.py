@@ -14,17 +14,17 @@ _THROUGHPUT = "throughput at 1 to 8 requests on an H800 (juemifuji/eagle3-aimo3)
 _TURNS = "the turns of 550 attempts, weighed by family (tonghuikang/aimo3)"
 _START_UP = "a vLLM 0.11.2 start-up log from Kaggle (amyteq/tt_share)"
 _WRITE_UP = "the write-up 'Fighting Against Variance Under Compute Constraints'"
+_POOLS = "typical of seven other models (jkomiyama/BoInf-code-publish, zhengkid/Parallel-Probe)"
 _INTERIM = "as fitted to answers forced from Qwen3-8B every 500 tokens (zhengkid/Parallel-Probe)"
 
 _ROUND_GUESSES = {
-    "accuracy": 1.0,
+    "accuracy": 2.0,
     "accuracy_sd": 2.0,
     "wrong_agreement": 0.25,
     "no_box": 0.05,
     "tokens": 10_000.0,
     "tokens_sd_between": 0.7,
     "tokens_sd_within": 0.5,
-    "tokens_difficulty": 0.3,
     "calls_per_1k": 1.0,
     "calls_sd_between": 0.5,
     "calls_sd_within": 0.5,
@@ -51,6 +51,10 @@ _STATED: dict[str, tuple[float, Origin, str]] = {
     "kv_capacity": (470_000.0, "fitted", f"{_START_UP}, which shows half of the usable count"),
     "eagle3_speedup": (1.419, "fitted", f"a straight line through {_THROUGHPUT}"),
     "eagle3_speedup_slope": (-0.0066, "fitted", f"a straight line through {_THROUGHPUT}"),
+    "accuracy_tail": (2.5, "assumed", _POOLS),
+    "wrong_agreement_sd": (1.1, "assumed", _POOLS),
+    "signal_sd": (0.85, "assumed", _POOLS),
+    "tokens_difficulty": (0.8, "assumed", _POOLS),
     "forced_accuracy": (1.0, "assumed", _INTERIM),
     "forced_power": (1.5, "assumed", _INTERIM),
 }
@@ -66,8 +70,8 @@ _GROUNDS = {
 CREDIT = "Credit: "
 _STARTING_CREDIT = (
     f"{CREDIT}starting values come from the GitHub repositories juemifuji/eagle3-aimo3 (84cd244, MIT), "
-    "tonghuikang/aimo3 (186dacf, Apache-2.0), amyteq/tt_share (0863953, no licence stated) and "
-    "zhengkid/Parallel-Probe (aaa4c72, no licence stated)."
+    "tonghuikang/aimo3 (186dacf, Apache-2.0), amyteq/tt_share (0863953, no licence stated), "
+    "jkomiyama/BoInf-code-publish (b233a32, MIT) and zhengkid/Parallel-Probe (aaa4c72, no licence stated)."
 )
 _OWNERS = {
     "tonghuikang": "tonghuikang/aimo3 (186dacf, Apache-2.0; parts derived from AIMO3 CC BY-SA 4.0)",

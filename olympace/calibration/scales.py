@@ -1,6 +1,6 @@
 """The scale on which each parameter is fitted, and how far one set-up is assumed to lie from another.
 
-A width is the SD of the normal prior on that scale. It sets how much data it takes to move a parameter.
+A width is the prior's SD on that scale, near its centre. It sets how much data moves a parameter.
 """
 
 from collections.abc import Callable, Sequence
@@ -29,7 +29,9 @@ CORRELATION = Scale(lambda value: np.arctanh(np.clip(value, _EDGE - 1, 1 - _EDGE
 WIDTHS: dict[str, tuple[Scale, float]] = {
     "accuracy": (PLAIN, 1.5),
     "accuracy_sd": (LOG, 0.4),
+    "accuracy_tail": (LOG, 0.4),
     "wrong_agreement": (ODDS, 0.8),
+    "wrong_agreement_sd": (LOG, 0.3),
     "no_box": (ODDS, 1.0),
     "tokens": (LOG, 1.0),
     "tokens_sd_between": (LOG, 0.4),
@@ -42,10 +44,17 @@ WIDTHS: dict[str, tuple[Scale, float]] = {
     "entropy": (LOG, 0.5),
     "entropy_sd_between": (LOG, 0.6),
     "entropy_sd_within": (LOG, 0.6),
-    "tokens_signal": (PLAIN, 0.4),
-    "calls_signal": (PLAIN, 0.4),
-    "entropy_signal": (PLAIN, 0.4),
+    "tokens_signal": (PLAIN, 0.5),
+    "calls_signal": (PLAIN, 0.5),
+    "entropy_signal": (PLAIN, 0.5),
     "answer_spread": (LOG, 0.6),
+    "signal_sd": (LOG, 0.4),
+    "confidence": (LOG, 1.0),
+    "confidence_sd_between": (LOG, 1.0),
+    "confidence_sd_within": (LOG, 1.0),
+    "confidence_signal": (PLAIN, 0.5),
+    "confidence_sd_stages": (LOG, 1.0),
+    "confidence_sd_tokens": (LOG, 1.0),
     "step_ms": (LOG, 0.15),
     "step_ms_per_attempt": (LOG, 0.2),
     "step_ms_per_100k": (LOG, 0.6),
@@ -54,7 +63,8 @@ WIDTHS: dict[str, tuple[Scale, float]] = {
     "problem_s": (LOG, 1.0),
     "eagle3_speedup": (LOG, 0.2),
     "forced_accuracy": (LOG, 0.7),
-    "follow_up_accuracy": (ODDS, 1.0),
+    "forced_power": (LOG, 0.5),
+    "follow_up_accuracy": (LOG, 0.7),
     "follow_up_tokens": (LOG, 1.0),
     "continuation_corrects": (ODDS, 1.2),
     "continuation_spoils": (ODDS, 1.2),

@@ -38,10 +38,10 @@ def paired_table(reference: pd.DataFrame, other: pd.DataFrame) -> tuple[pd.DataF
 
 
 def one_arm(logs: Prepared, arm: int) -> Prepared:
-    attempts, sittings, rows = (
-        frame[frame["arm"] == arm] for frame in (logs.attempts, logs.sittings, logs.rows)
+    attempts, problem_runs, rows = (
+        frame[frame["arm"] == arm] for frame in (logs.attempts, logs.problem_runs, logs.rows)
     )
-    return logs._replace(attempts=attempts, sittings=sittings, rows=rows)
+    return logs._replace(attempts=attempts, problem_runs=problem_runs, rows=rows)
 
 
 def as_prior(reference: Profile) -> Profile:

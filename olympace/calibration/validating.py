@@ -7,7 +7,7 @@ import pandas as pd
 
 from olympace.calibration.calibrating import CONTEXT, FROM_SHIPPED, LogSource, as_logs, checked_context
 from olympace.calibration.censoring import prepare
-from olympace.calibration.checks import FITS, MAX_SITTINGS, run_checks
+from olympace.calibration.checks import FITS, MAX_PROBLEM_RUNS, run_checks
 from olympace.calibration.models.speed import workloads
 from olympace.calibration.notes import listed
 from olympace.files import PathLike
@@ -47,7 +47,7 @@ def validate(
     )
     elapsed = elapsed.assign(error=elapsed["predicted"] / elapsed["elapsed"] - 1)
     elapsed = elapsed.sort_values(["run", "problem"], ignore_index=True)
-    runs = _by_run(prepared.sittings["run_name"], elapsed)
+    runs = _by_run(prepared.problem_runs["run_name"], elapsed)
     seen = set(loaded.logs)
     runs["fitted_to"] = [read.fingerprints[run] in seen for run in runs["run"]]
 
@@ -71,18 +71,18 @@ def validate(
         findings.append("Length, agreement and accuracy also depend on which problems a log holds.")
 
     notes = list(read.notes)
-    if untimed := len(prepared.sittings) - len(elapsed):
+    if untimed := len(prepared.problem_runs) - len(elapsed):
         notes.append(
-            f"No time is predicted for {untimed:,} of {len(prepared.sittings):,} problems: their elapsed "
+            f"No time is predicted for {untimed:,} of {len(prepared.problem_runs):,} problems: their elapsed "
             "time is not logged, they ran to their deadline, or their attempts started in waves."
         )
-    if len(prepared.sittings) > MAX_SITTINGS:
-        notes.append(f"The figures other than time come from a sample of {MAX_SITTINGS} problems.")
-    if not prepared.sittings["labelled"].any():
+    if len(prepared.problem_runs) > MAX_PROBLEM_RUNS:
+        notes.append(f"The figures other than time come from a sample of {MAX_PROBLEM_RUNS} problems.")
+    if not prepared.problem_runs["labelled"].any():
         notes.append("The logs have no true answers, so accuracy is not checked.")
     error = float(elapsed["error"].abs().median()) if len(elapsed) else None
     return Validation(
-        len(prepared.sittings), error, elapsed, runs, checks.table, checks.sittings, findings, notes
+        len(prepared.problem_runs), error, elapsed, runs, checks.table, checks.problem_runs, findings, notes
     )
 
 

@@ -59,12 +59,14 @@ def table_from(world=WORLD, *, problems, seed=0, run="run", launched=8, early_st
         speculative=more.get("speculative", False),
     )
     rows = draw_logs(design, world, seed)
-    noise = np.random.default_rng([seed, 1]).normal(0, more.get("noise", 0.02), len(design))[rows["sitting"]]
+    noise = np.random.default_rng([seed, 1]).normal(0, more.get("noise", 0.02), len(design))[
+        rows["problem_run"]
+    ]
     names = "p" + rows["problem"].astype(str)
     truth = 100_000 + rows["problem"] * 100
     return pd.DataFrame(
         {
-            "run": run + "-" + (rows["sitting"] // problems).astype(str),
+            "run": run + "-" + (rows["problem_run"] // problems).astype(str),
             "problem": names,
             "family": names,
             "truth": truth,

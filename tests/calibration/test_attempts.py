@@ -9,36 +9,36 @@ from olympace.calibration.screening import screened
 from tests.calibration.known_worlds import logs_of
 
 
-def sitting(problem="a", truth=7, answers=(7, 7), tokens=1000, run="r", family=None, **more):
+def problem_run(problem="a", truth=7, answers=(7, 7), tokens=1000, run="r", family=None, **more):
     columns = {"run": run, "problem": problem, "family": family or problem, "truth": truth}
     return pd.DataFrame({"answer": list(answers), "tokens": tokens, **columns, **more})
 
 
-def prepared(*sittings):
-    return prepare(logs_of(pd.concat(sittings)).table, 65_536)
+def prepared(*problem_runs):
+    return prepare(logs_of(pd.concat(problem_runs)).table, 65_536)
 
 
 @pytest.mark.parametrize(
     ("other", "families"),
     [
-        (sitting("b", 21_818, run="s", tokens=90_000), 1),  # a distinctive truth
-        (sitting("b", 21_818), 2),  # one run does not pose one problem twice
-        (sitting("b", 5, run="s"), 2),
-        (sitting("a", 5, run="s"), 2),  # another problem under the same id
-        (sitting("b", 5, family="a"), 1),  # a variant, in a family named after the original
+        (problem_run("b", 21_818, run="s", tokens=90_000), 1),  # a distinctive truth
+        (problem_run("b", 21_818), 2),  # one run does not pose one problem twice
+        (problem_run("b", 5, run="s"), 2),
+        (problem_run("a", 5, run="s"), 2),  # another problem under the same id
+        (problem_run("b", 5, family="a"), 1),  # a variant, in a family named after the original
     ],
 )
 def test_families(other, families):
-    assert prepared(sitting("a", 21_818), other).families == families
+    assert prepared(problem_run("a", 21_818), other).families == families
 
 
 @pytest.mark.parametrize(("tokens", "families"), [(1500, 1), (9000, 2)])
 def test_a_small_truth_joins_problems_only_if_their_lengths_are_alike(tokens, families):
-    assert prepared(sitting("a", 50), sitting("b", 50, run="s", tokens=tokens)).families == families
+    assert prepared(problem_run("a", 50), problem_run("b", 50, run="s", tokens=tokens)).families == families
 
 
 def test_hidden_attempts_ran_as_long_as_the_longest_shown():
-    attempts = prepared(sitting(tokens=[900, 400], launched=4)).attempts
+    attempts = prepared(problem_run(tokens=[900, 400], launched=4)).attempts
     assert attempts[["tokens", "ended"]].to_numpy().tolist() == [
         [400, True],
         [900, True],
@@ -60,7 +60,7 @@ def test_hidden_attempts_ran_as_long_as_the_longest_shown():
     ],
 )
 def test_whether_a_blank_answer_was_cut_off(more, ended):
-    assert prepared(sitting(answers=[7, None], **more)).attempts["ended"].tolist() == [True, ended]
+    assert prepared(problem_run(answers=[7, None], **more)).attempts["ended"].tolist() == [True, ended]
 
 
 @pytest.mark.parametrize(
@@ -72,18 +72,22 @@ def test_whether_a_blank_answer_was_cut_off(more, ended):
     ],
 )
 def test_how_attempts_ran(more, manner):
-    assert prepared(sitting(elapsed=100, **more)).sittings["manner"].tolist() == [manner]
+    assert prepared(problem_run(elapsed=100, **more)).problem_runs["manner"].tolist() == [manner]
 
 
 def test_an_absurd_launch_count_is_refused_by_name():
     with pytest.raises(InputError, match="run 'r', problem 'a': launched is 1,000,000,000"):
-        prepared(sitting(launched=10**9))
+        prepared(problem_run(launched=10**9))
 
 
 @pytest.mark.parametrize(("copy_answers", "kept"), [([1, 2, 3, 4], 2), ([1, 2, 3, 4321], 4)])
 def test_unsolved_problems_are_dropped_only_from_a_run_that_fails_a_known_easy_one(copy_answers, kept):
-    easy = [sitting("easy", 4321, [4321] * 8, run=run) for run in "xy"]
-    run = [sitting("copy", 4321, copy_answers), sitting("unsolved", 9, [1, 2, 3, 4]), sitting("solved")]
+    easy = [problem_run("easy", 4321, [4321] * 8, run=run) for run in "xy"]
+    run = [
+        problem_run("copy", 4321, copy_answers),
+        problem_run("unsolved", 9, [1, 2, 3, 4]),
+        problem_run("solved"),
+    ]
     table, notes = screened(logs_of(pd.concat(easy + run)).table, [])
     assert table["problem"].nunique() == kept
     assert ("misstated: copy, unsolved" in " ".join(notes)) == (kept == 2)

@@ -99,10 +99,11 @@ def test_eagle3_is_fitted_beside_plain_runs():
 
 def test_the_gradient_is_that_of_the_likelihood():
     rows = prepare(logs_of(table_from(problems=15, reruns=2)).table, 65_536).attempts
-    rows = rows.assign(arm=rows["sitting"] % 2)
-    likelihood = length.LengthLikelihood(rows, 0.6)
-    point = np.array([1.0, 0.8, 9.4, -0.2, 0.5, -0.6, 0.7, 0.4, -0.1])
-    slopes = [(likelihood(point + h)[0] - likelihood(point - h)[0]) / 2e-5 for h in np.eye(9) * 1e-5]
+    late = (rows["problem_run"] % 3 == 0).astype(float).where(~rows["ended"])
+    rows = rows.assign(arm=rows["problem_run"] % 2, late_right=late, reliability=0.6)
+    likelihood = length.LengthLikelihood(rows, {"answer_spread": 0.6, "signal_sd": 0.5})
+    point = np.array([1.0, 0.8, 9.4, -0.2, 0.5, -0.6, 0.7, 0.9, 0.4, -0.1])
+    slopes = [(likelihood(point + h)[0] - likelihood(point - h)[0]) / 2e-5 for h in np.eye(10) * 1e-5]
     assert likelihood(point)[1] == pytest.approx(np.column_stack(slopes), abs=0.02)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.shipped_profile import fitted
 from olympace.calibration import calibrate, read_logs, validate
 from olympace.calibration.prior import starting_profile
 from olympace.simulator import load_profile
@@ -21,16 +22,15 @@ def traces(shared):
 
 def test_the_shipped_profile_is_what_calibrate_fits(traces):
     # The anchor takes too long to repeat here; the next test checks its result.
-    result, shipped = calibrate(traces), load_profile()
-    fresh = result.profile
+    fresh, shipped = fitted(traces), load_profile()
     for name, entry in shipped.parameters.items():
         if name != "difficulty":
             assert fresh.parameters[name].value == pytest.approx(entry.value, rel=2e-3), name
             assert fresh.parameters[name].source == entry.source
     draws = pd.DataFrame(shipped.draws).drop(columns="difficulty")
     pd.testing.assert_frame_equal(pd.DataFrame(fresh.draws), draws, rtol=5e-3, atol=1e-3)
-    assert (fresh.logs, fresh.notes) == (shipped.logs, shipped.notes[1:])
-    assert any("misstated: ivm-03, ivm-44, ivm-49." in note for note in result.notes)
+    assert (fresh.logs, fresh.problems, fresh.notes) == (shipped.logs, shipped.problems, shipped.notes[1:])
+    assert any("misstated: ivm-03, ivm-44, ivm-49." in note for note in fresh.notes)
 
 
 def test_the_shipped_anchor_still_holds_in_the_simulator():

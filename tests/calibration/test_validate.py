@@ -73,16 +73,16 @@ def test_replicas_come_from_the_model_that_the_simulator_plays():
     design = pd.DataFrame({"problem": range(count), "launched": 8, "speculative": False})
     ours = draw_logs(design.assign(early_stop=np.nan, budget=np.nan, context=np.nan), world, 0)
     source = World(world, Rules(count), 0, 0)
-    theirs = pd.DataFrame(source.play(problem, f"s{n}") for problem in range(count) for n in range(8))
+    theirs = pd.DataFrame(source.draw(problem, f"s{n}") for problem in range(count) for n in range(8))
     theirs = theirs.rename(columns={"tool_calls": "calls", "tool_errors": "errors"})
-    theirs["sitting"] = theirs.index // 8
+    theirs["problem_run"] = theirs.index // 8
     theirs["right"] = (theirs["answer"] == np.repeat(source.truths, 8)).where(theirs["answer"].notna())
 
     def figures(rows):
         values = np.log1p(rows[["tokens", "calls", "errors"]]).assign(entropy=10 * rows["entropy"])
         values["right"] = rows["right"].astype(float)
-        within = values - values.groupby(rows["sitting"]).transform("mean")
-        votes = rows.groupby(["sitting", "answer"]).size()
+        within = values - values.groupby(rows["problem_run"]).transform("mean")
+        votes = rows.groupby(["problem_run", "answer"]).size()
         agreement = (votes * (votes - 1)).sum() / (count * 56)
         return [*values.mean(), *values.cov().to_numpy().ravel(), *within.cov().to_numpy().ravel(), agreement]
 

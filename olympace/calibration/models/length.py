@@ -7,6 +7,7 @@ cutting drops out. z is integrated on a grid, and the mean length by Gauss-Hermi
 The gradient is the posterior mean of the gradient with both numbers known.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.special import expit, log_expit, log_ndtr
 
 from olympace.calibration.families import codes
 from olympace.calibration.scales import Floats, Ints
+from olympace.simulator.model.attempt_model import steepened
 
 NAMES = (
     "accuracy",
@@ -25,6 +27,7 @@ NAMES = (
     "tokens_difficulty",
     "tokens_sd_within",
     "tokens_signal",
+    "accuracy_tail",
 )
 SHIFTS = ("accuracy_shift", "tokens_shift")  # a second set-up's lead, in log-odds and in log tokens
 
@@ -32,6 +35,7 @@ Z = np.linspace(-4.4, 4.4, 45)
 LOG_Z_WEIGHTS = -(Z**2) / 2 - np.log(np.exp(-(Z**2) / 2).sum())
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _ROOT_TAU = np.sqrt(2 * np.pi)
+_GOLDEN = 0.618034
 _CUT_STEP = 0.01  # cuts this close in log tokens are counted together
 
 
@@ -41,6 +45,7 @@ class _Ended(NamedTuple):
     number: Floats
     mean: Floats
     squares: Floats
+    widening: Floats  # of their variance, by what the model lets attempts share
 
 
 class _Terms(NamedTuple):
@@ -70,22 +75,34 @@ def _adder(target: Ints, size: int) -> csr_array:
 class LengthLikelihood:
     """A cell is one unit's attempts under one set-up (`arm` 0 or 1)."""
 
-    def __init__(self, rows: pd.DataFrame, answer_spread: float) -> None:
+    def __init__(self, rows: pd.DataFrame, known: Mapping[str, float]) -> None:
         rows = rows.assign(cell=codes(rows, ["unit", "arm"]), length=np.log(rows["tokens"]))
         cells = rows.groupby("cell")[["unit", "arm", "labelled"]].first()
-        self.spread = answer_spread**2
+        self.spread = known["answer_spread"] ** 2
         self.unit = cells["unit"].to_numpy()
         self.arm, self.labelled = _column(cells["arm"]), _column(cells["labelled"])
         self.to_units = _adder(self.unit, int(self.unit.max()) + 1)
         self.guess = _column(rows.groupby("unit")["length"].mean())
 
-        def ended(chosen: pd.Series) -> _Ended:
+        # Each unit's grid is shifted a little, or the grid's errors would add up into false optima.
+        shift = (np.arange(len(self.guess)) * _GOLDEN + 0.5) % 1 - 0.5
+        self.z = Z[None, :, None] + _column(shift) * (Z[1] - Z[0])
+        self.log_z_weights = -(self.z**2) / 2 - np.log(np.exp(-(self.z**2) / 2).sum(axis=1, keepdims=True))
+
+        def ended(chosen: pd.Series, widening: Floats) -> _Ended:
             lengths = rows[rows["ended"] & chosen].groupby("cell")["length"]
             parts = lengths.size(), lengths.mean(), lengths.var(ddof=0) * lengths.size()
-            return _Ended(*(_column(part.reindex(cells.index, fill_value=0)) for part in parts))
+            return _Ended(*(_column(part.reindex(cells.index, fill_value=0)) for part in parts), widening)
 
-        self.right, self.wrong = ended(rows["right"] == 1), ended(rows["right"] == 0)
-        self.unscored = ended(rows["right"].isna())
+        share = _column(rows.groupby("cell")["right"].mean().fillna(0.5))
+        self.right = ended(rows["right"] == 1, 1 + (known["signal_sd"] * (1 - share)) ** 2)
+        self.wrong = ended(rows["right"] == 0, 1 + self.spread + (known["signal_sd"] * share) ** 2)
+        self.unscored = ended(rows["right"].isna(), np.ones_like(share))
+        # Late answers that are not counted above: right with chance reliability × accuracy.
+        late = rows["late_right"].where(~rows["ended"] | rows["right"].isna())
+        self.late_right, self.late_wrong = (_column((late == k).groupby(rows["cell"]).sum()) for k in (1, 0))
+        reliability = rows["reliability"].where(late == 0).groupby(rows["cell"]).mean()
+        self.reliability = _column(reliability.fillna(0).clip(upper=0.999))
         cut = rows[~rows["ended"]]
         cuts = cut.groupby(["cell", cut["length"] // _CUT_STEP])["length"].agg(["size", "mean"])
         self.cut_cell = cuts.index.get_level_values(0).to_numpy(dtype=np.int64)
@@ -100,7 +117,7 @@ class LengthLikelihood:
         return self._integrated(point)[2:]
 
     def _integrated(self, point: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        accuracy, log_slope, tokens, log_between, link, log_within, signal = point[: len(NAMES)]
+        accuracy, log_slope, tokens, log_between, link, log_within, signal, log_tail = point[: len(NAMES)]
         odds_shift, length_shift = point[len(NAMES) :] if len(point) > len(NAMES) else (0.0, 0.0)
         slope, between, rho, within = (
             np.exp(log_slope),
@@ -108,8 +125,9 @@ class LengthLikelihood:
             np.tanh(link),
             np.exp(log_within),
         )
-        z = Z[None, :, None]
-        odds = accuracy - slope * z + odds_shift * self.arm
+        z, tail = self.z, np.exp(log_tail)
+        score = accuracy - slope * z[self.unit] + odds_shift * self.arm
+        odds = steepened(score, tail)
         expected, variance = tokens + between * rho * z, between**2 * (1 - rho**2)
 
         def terms(mean: Floats) -> _Terms:
@@ -125,7 +143,7 @@ class LengthLikelihood:
         log_joint = (
             _summed(self.to_units, at.value)
             - (gap**2 / variance + np.log(variance * sharpness)) / 2
-            + (LOG_Z_WEIGHTS[:, None] + np.log(_NODE_WEIGHTS) + _NODES**2 / 2)
+            + (self.log_z_weights + np.log(_NODE_WEIGHTS) + _NODES**2 / 2)
         )
         peak = log_joint.max(axis=(1, 2), keepdims=True)
         joint = np.exp(log_joint - peak)
@@ -140,32 +158,39 @@ class LengthLikelihood:
             return np.asarray(self.to_units @ (by_cell * values).sum(axis=(1, 2)))
 
         pull, excess = gap / variance, gap**2 / variance - 1
+        by_score = at.odds * (1 + tail * expit(-score))
         scores = [
-            of_cells(at.odds),
-            of_cells(at.odds * (-slope * z)),
+            of_cells(by_score),
+            of_cells(by_score * (-slope * z[self.unit])),
             of_unit(pull),
             of_unit(excess + pull * (between * rho * z)),
             of_unit(pull * (between * (1 - rho**2) * z) - rho * excess),
             of_cells(at.sd),
             of_cells(at.signal),
+            of_cells(at.odds * (odds - score)),
         ]
         if len(point) > len(NAMES):
-            scores += [of_cells(at.odds * self.arm), of_cells(at.mean * self.arm)]
-        chance = of_unit(expit(accuracy - slope * z))
+            scores += [of_cells(by_score * self.arm), of_cells(at.mean * self.arm)]
+        chance = of_unit(expit(steepened(accuracy - slope * z, tail)))
         return (peak + np.log(total)).ravel(), np.column_stack(scores), chance, of_unit(mean)
 
     def _terms(self, mean: Floats, odds: Floats, sd: float, signal: float) -> _Terms:
         p = expit(odds)
         both = p * (1 - p)
         value, bend, by_mean, by_sd, by_signal, by_odds = (np.zeros_like(mean) for _ in _Terms._fields)
-        value += self.right.number * log_expit(odds) + self.wrong.number * log_expit(-odds)
-        by_odds += self.right.number * (1 - p) - self.wrong.number * p
-        for ended, lead, scored, variance in (
-            (self.right, 1 - p, True, sd**2),
-            (self.wrong, -p, True, sd**2 * (1 + self.spread)),
-            (self.unscored, 0 * p, False, sd**2),
+        right, missed = self.right.number + self.late_right, 1 - self.reliability * p
+        value += (
+            right * log_expit(odds) + self.wrong.number * log_expit(-odds) + self.late_wrong * np.log(missed)
+        )
+        by_odds += (
+            right * (1 - p) - self.wrong.number * p - self.late_wrong * self.reliability * both / missed
+        )
+        for ended, lead, scored in (
+            (self.right, 1 - p, True),
+            (self.wrong, -p, True),
+            (self.unscored, 0 * p, False),
         ):
-            offset = sd * signal * lead
+            offset, variance = sd * signal * lead, sd**2 * ended.widening
             gap = (ended.mean - offset) - mean
             pull = gap * (ended.number / variance)
             misfit = ended.squares / variance + pull * gap

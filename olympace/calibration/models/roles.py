@@ -5,6 +5,7 @@ fitted model and the problem's own solving attempts.
 """
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,9 @@ from olympace.calibration.models import length
 from olympace.calibration.models.simple import fit_chance, fit_size
 from olympace.calibration.scales import Floats, to_scale
 from olympace.policy.records import Ending, Role
+from olympace.policy.roles import ROLES
 
+_FORCED = ("forced_accuracy", "forced_power")
 _JUDGES = ("judge_accuracy", "judge_unaided", "judge_correlation")
 
 
@@ -31,9 +34,11 @@ def fit_roles(
         return found
     rows = rows[rows["problem"].isin(rows.loc[special, "problem"])]
     rows = rows.join(_solvers(without_notes(attempts), rows["problem"], known), on="problem")
-    ended = rows["finish"].isin(BY_ITSELF)
+    # A follow-up that ends with no box has one forced, which cuts nothing short.
+    insisted = (rows["role"] == Role.FOLLOW_UP.value) & (rows["finish"] == Ending.FORCED.value)
+    ended = rows["finish"].isin(BY_ITSELF) | (insisted & (rows["tokens"] < ROLES[Role.FOLLOW_UP].max_tokens))
     retold = rows["right"].where(rows["role"] != Role.SUMMARISE.value, _best_parent(rows, rows["right"]))
-    rows = rows.assign(unit=rows["sitting"], ended=ended, parent_right=_best_parent(rows, retold))
+    rows = rows.assign(unit=rows["problem_run"], ended=ended, parent_right=_best_parent(rows, retold))
     of = {role: rows[rows["role"] == role.value] for role in Role}
     # What follows a parent that was cut short mostly shows how far that parent had got.
     whole_parent = _best_parent(rows, ended.astype(float)) == 1
@@ -45,15 +50,15 @@ def fit_roles(
         ("judge_length", Role.JUDGE, True),
     ):
         sizes = of[role]["tokens"] / (np.exp(of[role]["length"]) if relative else 1)
-        found |= fit_size(name, of[role], known, resampling, sizes=sizes)
+        found |= fit_size(name, of[role], known, resampling, sizes=sizes, mean=not relative)
 
     solvers, follow_ups = (of[role][of[role]["labelled"]] for role in (Role.SOLVE, Role.FOLLOW_UP))
-    forced = solvers[solvers["finish"] == Ending.FORCED.value]
-    done = _share_done(forced, known["tokens_sd_within"])
+    forced = solvers[(solvers["finish"] == Ending.FORCED.value) & solvers["chance"].notna()].assign(kind=0)
+    likelihood = partial(_forced_likelihood, sd=known["tokens_sd_within"])
+    found |= estimate(_FORCED, likelihood, forced, known, resampling)
     follow_ups = follow_ups[follow_ups["ended"] | follow_ups["finish"].isin([Ending.FORCED, Ending.CUT_OFF])]
     forks = of[Role.CONTINUE][of[Role.CONTINUE]["ended"] & of[Role.CONTINUE]["right"].notna()]
     for name, tried, hit, factor in (
-        ("forced_accuracy", forced, 1, forced["chance"] * done),
         ("follow_up_accuracy", follow_ups, 1, follow_ups["chance"]),
         ("continuation_corrects", forks[forks["parent_right"] == 0], 1, 1.0),
         ("continuation_spoils", forks[forks["parent_right"] == 1], 0, 1.0),
@@ -73,7 +78,7 @@ def _solvers(attempts: pd.DataFrame, problems: pd.Series, known: Mapping[str, fl
     parts = [pd.DataFrame({"chance": [], "length": []}, index=pd.Index([], dtype=np.int64))]
     for _, batch in attempts.groupby(pd.factorize(attempts["problem"])[0] // 1000):
         unit, ids = pd.factorize(batch["problem"])
-        likelihood = length.LengthLikelihood(batch.assign(unit=unit), known["answer_spread"])
+        likelihood = length.LengthLikelihood(batch.assign(unit=unit), known)
         parts.append(pd.DataFrame(np.column_stack(likelihood.problems(point)), ids, ["chance", "length"]))
     return pd.concat(parts)
 
@@ -81,25 +86,32 @@ def _solvers(attempts: pd.DataFrame, problems: pd.Series, known: Mapping[str, fl
 def _best_parent(rows: pd.DataFrame, values: pd.Series) -> pd.Series:
     """For each row, the highest of its parents' values."""
     parents = pd.to_numeric(rows["parents"].str.split().explode(), errors="coerce").dropna()
-    wanted = pd.MultiIndex.from_arrays([rows.loc[parents.index, "sitting"], parents.astype(float)])
-    numbers = pd.MultiIndex.from_arrays([rows["sitting"], rows["attempt"].astype(float)])
+    wanted = pd.MultiIndex.from_arrays([rows.loc[parents.index, "problem_run"], parents.astype(float)])
+    numbers = pd.MultiIndex.from_arrays([rows["problem_run"], rows["attempt"].astype(float)])
     theirs = values.set_axis(numbers)[~numbers.duplicated()].reindex(wanted).set_axis(parents.index)
     return theirs.groupby(level=0).max().reindex(rows.index)
 
 
-def _share_done(forced: pd.DataFrame, sd: float) -> pd.Series:
-    """The expected share of its work that an attempt had done, given that it had not yet ended."""
-    ahead = forced["length"] - np.log(forced["tokens"].clip(lower=1))
-    logs = sd**2 / 2 - ahead + log_ndtr(ahead / sd - sd) - log_ndtr(ahead / sd)
-    return pd.Series(np.exp(logs), index=forced.index)
+def _forced_likelihood(rows: pd.DataFrame, sd: float) -> Scored:
+    """How much of its work a forced attempt had done is unknown, but for its not having ended."""
+    unit, hit, chance = rows["unit"].to_numpy(), (rows["right"] == 1).to_numpy(), rows["chance"].to_numpy()
+    ahead = (rows["length"] - np.log(rows["tokens"].clip(lower=1))).to_numpy() / sd
+
+    def log_likelihood(accuracy: float, power: float) -> Floats:
+        tilt = power * sd
+        log_done = tilt**2 / 2 - tilt * ahead + log_ndtr(ahead - tilt) - log_ndtr(ahead)  # of share ** power
+        each = np.clip(accuracy * chance * np.exp(log_done), 1e-9, 1 - 1e-6)
+        return np.bincount(unit, np.log(np.where(hit, each, 1 - each))).astype(float)
+
+    return differentiated(_FORCED, log_likelihood)
 
 
 def _judges_likelihood(rows: pd.DataFrame) -> Scored:
-    """The judges of one sitting share a part of their luck."""
-    sittings = rows.groupby("unit")
-    aided, chance = sittings["kind"].first().to_numpy(), sittings["chance"].first().to_numpy()
-    right = sittings["right"].sum().to_numpy()[:, None]
-    wrong = sittings.size().to_numpy()[:, None] - right
+    """The judges of one problem run share a part of their noise."""
+    problem_runs = rows.groupby("unit")
+    aided, chance = problem_runs["kind"].first().to_numpy(), problem_runs["chance"].first().to_numpy()
+    right = problem_runs["right"].sum().to_numpy()[:, None]
+    wrong = problem_runs.size().to_numpy()[:, None] - right
 
     def log_likelihood(accuracy: float, unaided: float, correlation: float) -> Floats:
         each = np.clip(np.where(aided, accuracy, unaided * chance), 1e-6, 1 - 1e-6)
@@ -122,5 +134,5 @@ def _fit_retrieval(
     if rows.empty:
         return {}
     shifts = ("retrieval_effect", "tokens_shift")
-    fitted = fit_length(rows.assign(arm=rows["retrieval"]), known, resampling, known["answer_spread"], shifts)
+    fitted = fit_length(rows.assign(arm=rows["retrieval"]), known, resampling, known, shifts)
     return {"retrieval_effect": fitted["retrieval_effect"]}

@@ -41,16 +41,22 @@ def fit_chance(
 
 
 def fit_size(
-    name: str, rows: pd.DataFrame, prior: Mapping[str, float], resampling: Resampling, *, sizes: pd.Series
+    name: str,
+    rows: pd.DataFrame,
+    prior: Mapping[str, float],
+    resampling: Resampling,
+    *,
+    sizes: pd.Series,
+    mean: bool = False,
 ) -> dict[str, Estimate]:
-    """The sizes are log-normal with median `name`. A row that has not `ended` would have been larger."""
+    """The sizes are log-normal with median (or `mean`) `name`. A row not `ended` would have been larger."""
     names = (name, "residual")
 
     def likelihood(part: pd.DataFrame) -> Scored:
         unit, ended, logs = part["unit"].to_numpy(), part["ended"].to_numpy(), np.log(part["size"].to_numpy())
 
-        def log_likelihood(median: float, sd: float) -> Floats:
-            ahead = (np.log(median) - logs) / sd
+        def log_likelihood(size: float, sd: float) -> Floats:
+            ahead = (np.log(size) - mean * sd**2 / 2 - logs) / sd
             terms = np.where(ended, -(ahead**2) / 2 - np.log(sd), log_ndtr(ahead))
             return np.bincount(unit, terms).astype(float)
 

@@ -1,7 +1,7 @@
-"""The speed law, from sittings' elapsed times.
+"""The speed law, from problem runs' elapsed times.
 
-The attempts of a sitting decode in step, so their token counts say how many ran, and how much they held,
-at every step. The sitting ends with the attempt whose steps and tool time add up to the most.
+The attempts of a problem run decode in step, so their token counts say how many ran, and how much they held,
+at every step. The problem run ends with the attempt whose steps and tool time add up to the most.
 """
 
 from collections.abc import Mapping
@@ -50,29 +50,33 @@ def fit_speed(logs: Prepared, prior: Mapping[str, float], resampling: Resampling
 
 
 def workloads(logs: Prepared, parameters: Parameters) -> pd.DataFrame:
-    """The sittings whose elapsed time follows from their attempts, with their work and `predicted` time."""
-    sittings = logs.sittings
-    sittings = sittings[
-        (sittings["elapsed"] > 0) & (sittings["manner"] != STAGGERED) & ~sittings["timed_out"]
+    """Problem runs whose elapsed time follows from their attempts, with their work and `predicted` time."""
+    problem_runs = logs.problem_runs
+    problem_runs = problem_runs[
+        (problem_runs["elapsed"] > 0) & (problem_runs["manner"] != STAGGERED) & ~problem_runs["timed_out"]
     ]
-    attempts = logs.attempts[logs.attempts["sitting"].isin(sittings.index)]
-    in_turn = attempts["sitting"].map(sittings["manner"]) == IN_TURN
-    batch = attempts["sitting"].where(~in_turn, -1 - np.arange(len(attempts)))
+    attempts = logs.attempts[logs.attempts["problem_run"].isin(problem_runs.index)]
+    in_turn = attempts["problem_run"].map(problem_runs["manner"]) == IN_TURN
+    batch = attempts["problem_run"].where(~in_turn, -1 - np.arange(len(attempts)))
     work = _work_until_each_ends(attempts, batch, parameters)
-    work = work.assign(speculative=attempts["sitting"].map(sittings["speculative"]))[~attempts["cancelled"]]
+    work = work.assign(speculative=attempts["problem_run"].map(problem_runs["speculative"]))[
+        ~attempts["cancelled"]
+    ]
     ends = pd.Series(_seconds(_columns(work), asdict(parameters)), index=work.index)
     last = work.loc[ends.groupby(batch).idxmax(), _COSTS]
-    found = sittings.join(last.groupby(attempts["sitting"]).sum())
+    found = problem_runs.join(last.groupby(attempts["problem_run"]).sum())
     return found.assign(predicted=_seconds(_columns(found), asdict(parameters)))
 
 
 def run_to_deadlines(logs: Prepared, parameters: Parameters, context: int) -> pd.DataFrame:
-    """The attempts, with the hidden ones of timed-out sittings as long as they had got by the deadline."""
-    attempts, sittings = logs.attempts.copy(), logs.sittings
-    late = sittings[sittings["timed_out"] & (sittings["hidden"] > 0) & (sittings["manner"] == TOGETHER)]
-    rows = attempts[attempts["sitting"].isin(late.index)]
-    allowed = rows["sitting"].map(late["elapsed"].fillna(late["budget"]))
-    rows = rows.assign(speculative=rows["sitting"].map(late["speculative"]))
+    """The attempts, with the hidden ones of timed-out problems as long as they had got by the deadline."""
+    attempts, problem_runs = logs.attempts.copy(), logs.problem_runs
+    late = problem_runs[
+        problem_runs["timed_out"] & (problem_runs["hidden"] > 0) & (problem_runs["manner"] == TOGETHER)
+    ]
+    rows = attempts[attempts["problem_run"].isin(late.index)]
+    allowed = rows["problem_run"].map(late["elapsed"].fillna(late["budget"]))
+    rows = rows.assign(speculative=rows["problem_run"].map(late["speculative"]))
     low = rows["tokens"]
     high = np.maximum(low, (context - parameters.prompt_tokens) / (1 + parameters.tool_output_share))
     for _ in range(12 if len(rows) else 0):
@@ -85,8 +89,8 @@ def run_to_deadlines(logs: Prepared, parameters: Parameters, context: int) -> pd
 
 
 def finishing_times(attempts: pd.DataFrame, parameters: Parameters) -> Floats:
-    """Seconds into its sitting, for attempts that start together and come in order of length."""
-    work = _work_until_each_ends(attempts, attempts["sitting"], parameters)
+    """Seconds into its problem run, for attempts that start together and come in order of length."""
+    work = _work_until_each_ends(attempts, attempts["problem_run"], parameters)
     return _seconds(_columns(work.assign(speculative=attempts["speculative"])), asdict(parameters))
 
 

@@ -1,0 +1,43 @@
+"""What a fit may take over from its prior profile. The prior may describe another model."""
+
+from olympace.calibration.censoring import Prepared
+from olympace.calibration.prior import starting_profile
+from olympace.simulator.model.profile import DECLARED, Profile
+
+_TOOL = ["calls_per_1k", "tool_output_share"]
+_SHAPES = ("accuracy_tail", "wrong_agreement_sd", "signal_sd")
+
+
+def prior_for(prior: Profile, logs: Prepared, same_model: bool) -> Profile:
+    """Signals differ between models even in direction, so only logs that hold one can have it."""
+    attempts, labelled = logs.attempts, logs.attempts["labelled"].any()
+    held = {
+        "tokens": True,
+        "calls": attempts["calls"].max() > 0,
+        "entropy": attempts["entropy"].notna().any(),
+        "confidence": attempts["confidence"].notna().any(),
+    }
+    # A prior with none of something that the logs show gives nothing to shrink toward.
+    shown = dict.fromkeys(_SHAPES, labelled) | {"entropy": held["entropy"]}
+    for name, is_shown in (shown | dict.fromkeys(_TOOL, held["calls"])).items():
+        if is_shown and prior.parameters[name].value == 0:
+            starting = starting_profile().parameters[name]
+            prior = prior.updated({name: starting.value}, starting.origin, starting.source)
+
+    def without(names: list[str], why: str) -> None:
+        nonlocal prior
+        prior = prior.updated(dict.fromkeys(names, 0.0), "assumed", why)
+
+    for measure, is_held in held.items():
+        if not (is_held and labelled):
+            without([f"{measure}_signal"], "the logs do not hold this signal")
+        elif not same_model:
+            without([f"{measure}_signal"], "the logs say too little, and the prior is of another model")
+    if not held["entropy"]:
+        without(["entropy"], "the logs hold no entropy")
+    # The same model may have made calls that these logs leave out.
+    if not held["calls"] and (attempts["calls"].notna().any() or not same_model):
+        without(_TOOL, "the logs hold no tool call")
+    if (cap := attempts["token_cap"].max()) > 0:
+        return prior.updated({"token_cap": cap}, "fitted", "the logs' longest attempts end there unanswered")
+    return prior.updated({"token_cap": DECLARED["token_cap"].default}, "assumed", "the logs show no cap")
