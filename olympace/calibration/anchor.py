@@ -14,13 +14,13 @@ from olympace.calibration.estimate import Resampling
 from olympace.calibration.models.length import LOG_Z_WEIGHTS, Z
 from olympace.errors import InputError, located
 from olympace.policy import Policy, load_policy
+from olympace.policy.contest_rules import checked_rules
 from olympace.policy.records import Rules
 from olympace.simulator.model.attempt_model import accuracy_at
 from olympace.simulator.model.parameters import Parameters
 from olympace.simulator.model.profile import Profile, ProfileValue
-from olympace.simulator.montecarlo.batches import COLUMN, Worlds
-from olympace.simulator.montecarlo.contenders import contest_rules
-from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_jobs
+from olympace.simulator.montecarlo.batches import Worlds
+from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_simulations
 
 RERUN_SD = 1.7  # published, for `baseline` on one set of 50 problems (arXiv 2603.27844)
 _RERUN_SD_WORTH = 4  # it counts as this many degrees of freedom beside the user's own scores
@@ -49,7 +49,7 @@ class Anchor(NamedTuple):
 
 def parse_anchor(anchor: float | str, problems: int, limit_s: float | None) -> Anchor:
     """`39.3`, `38,40,37` or `verified=38,40,37`."""
-    rules = contest_rules(problems, limit_s)
+    rules = checked_rules(problems, limit_s)
     spec, _, listed = str(anchor).rpartition("=")
     with located("--anchor"):
         try:
@@ -117,7 +117,7 @@ def _misses(
     progress: Progress | None = None,
 ) -> list[float]:
     """The mean score less the anchor's, for each trial of (parameters, difficulty, problems to simulate)."""
-    jobs = [
+    simulations = [
         Simulation(
             (anchor.policy,),
             Worlds(replace(parameters, difficulty=difficulty), anchor.rules, seed),
@@ -126,10 +126,10 @@ def _misses(
         for parameters, difficulty, problems in trials
     ]
     with mapper_for(workers, None) as mapper:
-        results = run_jobs(jobs, mapper, progress)
-    if faults := [fault for result in results for fault in result.first_faults if fault]:
+        samples = [each.samples[0] for each in run_simulations(simulations, mapper, progress)]
+    if faults := [sample.first_fault for sample in samples if sample.first_fault]:
         raise InputError(f"--anchor: {anchor.spec} failed in the simulator: {faults[0]}")
-    return [float(result.figures[0, :, COLUMN["score"]].mean()) - anchor.score for result in results]
+    return [float(sample.scores.mean()) - anchor.score for sample in samples]
 
 
 def _mean_accuracy(parameters: Parameters, difficulty: float) -> float:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from olympace.policy.records import Ending, Role
 
-_TRUSTED = 0.8  # answers this reliable also tell of agreement and of signals
-_DOUBTED = 0.5  # the reliability that is expected where most answers are boxed
+# The reliability that is expected, and the least at which late answers are taken as they stand.
+_WHERE_MOST_ARE_BOXED, _WHERE_MOST_ARE_LATE = (0.5, 0.95), (1.0, 0.7)
 _EXPECTATION_WORTH = 3  # right answers
 _UNFINISHED = [Ending.CANCELLED.value, Ending.FAILED.value, Ending.LOST.value]
 
@@ -30,11 +30,12 @@ def with_late_answers(solving: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame
 
     accuracy = solving["right"].where(boxed).groupby([solving["problem"], solving["arm"]]).transform("mean")
     reliability = pd.Series(np.nan, index=solving.index)
+    trusted = pd.Series(False, index=solving.index)
     for kind in (followed, forced):
-        expected = 1.0 if kind.sum() > boxed.sum() else _DOUBTED
+        expected, least = _WHERE_MOST_ARE_LATE if kind.sum() > boxed.sum() else _WHERE_MOST_ARE_BOXED
         hits, chances = late_right[kind & accuracy.notna()].sum(), accuracy[kind].sum()
         reliability[kind] = min(1, (hits + _EXPECTATION_WORTH * expected) / (chances + _EXPECTATION_WORTH))
-    trusted = (reliability >= _TRUSTED) & late_answer.notna()
+        trusted |= kind & (reliability >= least) & late_answer.notna()
     return solving.assign(
         boxed=boxed,
         answer=late_answer.where(boxed | trusted),

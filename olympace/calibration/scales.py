@@ -80,8 +80,15 @@ WIDTHS: dict[str, tuple[Scale, float]] = {
     "tokens_shift": (PLAIN, 1.0),
     "timing_noise": (LOG, 1.0),
     "residual": (LOG, 1.0),
+    "unaided_correlation": (ODDS, 1.0),
 }
-AUXILIARY = {"accuracy_shift": 0.0, "tokens_shift": 0.0, "timing_noise": 0.05, "residual": 0.5}
+AUXILIARY = {
+    "accuracy_shift": 0.0,
+    "tokens_shift": 0.0,
+    "timing_noise": 0.05,
+    "residual": 0.5,
+    "unaided_correlation": 0.5,
+}
 
 # Another GPU or model changes the three parts of a step together, and by far more than their proportions.
 STEP = ("step_ms", "step_ms_per_attempt", "step_ms_per_100k")

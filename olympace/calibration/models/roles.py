@@ -21,7 +21,7 @@ from olympace.policy.records import Ending, Role
 from olympace.policy.roles import ROLES
 
 _FORCED = ("forced_accuracy", "forced_power")
-_JUDGES = ("judge_accuracy", "judge_unaided", "judge_correlation")
+_JUDGES = ("judge_accuracy", "judge_unaided", "judge_correlation", "unaided_correlation")
 
 
 def fit_roles(
@@ -113,7 +113,9 @@ def _judges_likelihood(rows: pd.DataFrame) -> Scored:
     right = problem_runs["right"].sum().to_numpy()[:, None]
     wrong = problem_runs.size().to_numpy()[:, None] - right
 
-    def log_likelihood(accuracy: float, unaided: float, correlation: float) -> Floats:
+    def log_likelihood(accuracy: float, unaided: float, aided_correlation: float, other: float) -> Floats:
+        # Unaided judges also share whatever we have misjudged of their problem's difficulty.
+        correlation = np.where(aided, aided_correlation, other)[:, None]
         each = np.clip(np.where(aided, accuracy, unaided * chance), 1e-6, 1 - 1e-6)
         margin = (ndtri(each)[:, None] - np.sqrt(correlation) * length.Z) / np.sqrt(1 - correlation)
         terms = right * log_ndtr(margin) + wrong * log_ndtr(-margin) + length.LOG_Z_WEIGHTS
