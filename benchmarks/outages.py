@@ -32,7 +32,7 @@ from olympace import InputError
 from olympace.journal import Journal, ProblemRecord, read_journal
 from olympace.live import replay
 from olympace.live.batch import run_through
-from olympace.policy import Ending, Role, Rules
+from olympace.policy import Ending, Role, Rules, load_policy
 from olympace.policy.presets import PRESETS
 from olympace.rehearsal import faults, stand_in
 from olympace.rehearsal.outages import Outage
@@ -78,7 +78,7 @@ def case_of(seed: int) -> Case:
 
 
 def check(case: Case, seed: int) -> Result:
-    policy = f"{case.policy}:python=false,backend={case.backend}"
+    policy = load_policy(case.policy).with_values({"python": False, "backend": case.backend})
     plan, questions, server = prepare(
         policy, Rules(PROBLEMS, case.limit_s), short_attempts(), None, seed, case.rates
     )

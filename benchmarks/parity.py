@@ -1,30 +1,35 @@
 """Do a rehearsal and the simulator agree, given the same attempts?
 
-    python benchmarks/parity.py [POLICY…] [--problems N] [--profile F] [--workers N]
+    python benchmarks/parity.py [POLICY…] [--problems N] [--backend B] [--kv-capacity N] [--profile F]
 
-By default it runs every preset, on at least 200 problems in all. It exits with 1 if fewer than 95% of the
-answers agree, if a contest's time differs by over 10%, or if a replay finds a mismatch.
+By default it runs every preset on both back ends, on at least 200 problems in all. It exits with 1 if fewer
+than 95% of the answers agree, if a contest's time differs by over 10%, or if a replay finds a mismatch.
 """
 
 import argparse
 import math
 import sys
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count, repeat
+from itertools import product
 from typing import NamedTuple
 
+from olympace.journal import ProblemRecord
 from olympace.live import replay
-from olympace.policy import load_policy
+from olympace.policy import Ending, PastProblem, load_policy
 from olympace.policy.presets import PRESETS
 from olympace.rehearsal import rehearse
 from olympace.simulator.model.contest import simulate
 from olympace.simulator.model.profile import Profile, load_profile
 from olympace.simulator.model.world import World
 
+BACKENDS = ("harmony", "chat")
+
 
 class Parity(NamedTuple):
     policy: str
+    backend: str
     problems: int
     agreeing: int
     time_ratio: float  # rehearsed over simulated
@@ -32,16 +37,19 @@ class Parity(NamedTuple):
     mismatches: int
     faults: int
     roles: frozenset[str]
+    stopped: tuple[int, int]  # attempts cancelled before their problem's end: rehearsed, simulated
+    preemptions: int  # in the simulator
 
 
-def parity(spec: str, problems: int, seed: int, profile: Profile | str | None = None) -> Parity:
-    policy, profile = load_policy(spec), load_profile(profile)
+def parity(spec: str, problems: int, seed: int, profile: Profile, backend: str = "harmony") -> Parity:
+    policy = load_policy(spec).with_values({"backend": backend})
     with tempfile.TemporaryDirectory() as folder:
         live = rehearse(policy, folder=folder, problems=problems, seed=seed, profile=profile, show=False)
         replayed = replay(folder)
     simulated = simulate(policy.decide, policy.settings, World(profile.values(), live.header.rules, seed, 0))
     return Parity(
         spec,
+        live.served.backend,
         problems,
         sum(one.answer == other.answer for one, other in zip(live.problems, simulated.problems, strict=True)),
         live.clock_s / simulated.seconds,
@@ -49,6 +57,16 @@ def parity(spec: str, problems: int, seed: int, profile: Profile | str | None = 
         len(replayed.mismatches),
         sum(len(problem.faults) for problem in live.problems),
         frozenset(attempt.role for problem in live.problems for attempt in problem.attempts),
+        (_stopped_early(live.problems), _stopped_early(simulated.problems)),
+        simulated.preemptions,
+    )
+
+
+def _stopped_early(problems: Iterable[PastProblem | ProblemRecord]) -> int:
+    return sum(
+        attempt.ending is Ending.CANCELLED and attempt.started_s + attempt.seconds < problem.seconds - 0.01
+        for problem in problems
+        for attempt in problem.attempts
     )
 
 
@@ -56,25 +74,30 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("policies", nargs="*", default=list(PRESETS))
     parser.add_argument("--problems", type=int, help="for each policy")
+    parser.add_argument("--backend", choices=BACKENDS)
+    parser.add_argument("--kv-capacity", type=int, help="in place of the profile's")
     parser.add_argument("--profile")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=2)
     arguments = parser.parse_args()
-    problems = arguments.problems or math.ceil(200 / len(arguments.policies))
+    profile = load_profile(arguments.profile)
+    if arguments.kv_capacity:
+        profile = profile.updated({"kv_capacity": arguments.kv_capacity}, "assumed", "this benchmark")
+    cases = list(product(arguments.policies, [arguments.backend] if arguments.backend else BACKENDS))
+    problems = arguments.problems or math.ceil(200 / len(cases))
     rows = []
     with ProcessPoolExecutor(arguments.workers) as pool:
-        for row in pool.map(
-            parity,
-            arguments.policies,
-            repeat(problems),
-            count(arguments.first_seed),
-            repeat(arguments.profile),
-        ):
+        running = [
+            pool.submit(parity, spec, problems, seed, profile, backend)
+            for seed, (spec, backend) in enumerate(cases, arguments.first_seed)
+        ]
+        for row in (each.result() for each in running):
             rows.append(row)
             print(
-                f"{row.policy:14} {row.agreeing}/{row.problems} agree, time {row.time_ratio - 1:+.1%}, "
-                f"{row.mismatches} mismatches in {row.decisions} decisions, {row.faults} faults; "
-                f"{', '.join(sorted(row.roles))}",
+                f"{row.policy:12} {row.backend:7} {row.agreeing}/{row.problems} agree, "
+                f"time {row.time_ratio - 1:+.1%}, {row.mismatches} mismatches in {row.decisions} decisions, "
+                f"{row.faults} faults, {row.stopped[0]} stopped early ({row.stopped[1]} simulated), "
+                f"{row.preemptions} preemptions; {', '.join(sorted(row.roles))}",
                 flush=True,
             )
     agreeing, total = sum(row.agreeing for row in rows), sum(row.problems for row in rows)

@@ -1,31 +1,16 @@
-"""Short forms of the parity and fault runs in benchmarks/."""
+"""The `rehearse` command and call, and faults of one attempt."""
 
 from itertools import count
 
 import pytest
 
 from benchmarks.faults import survive
-from benchmarks.parity import parity
 from olympace.journal import read_journal
 from olympace.live import replay
 from olympace.policy import Ending
 from olympace.rehearsal import rehearse
 from olympace.rehearsal.faults import of_attempt
 from olympace.rehearsal.outages import RESTART_S
-
-
-@pytest.mark.parametrize(
-    ("policy", "roles"),
-    [
-        ("judged", {"solve", "summarise", "judge"}),
-        ("continuation:attempts=3,follow_up=true", {"solve", "continue", "follow_up"}),
-        ("baseline:attempts=4,context=2000", {"solve"}),
-    ],
-)
-def test_a_rehearsal_agrees_with_the_simulator(brief_profile, policy, roles):
-    found = parity(policy, 3, 1, brief_profile)
-    assert (found.agreeing, found.mismatches, found.faults, found.roles) == (3, 0, 0, roles)
-    assert found.time_ratio == pytest.approx(1, abs=0.1)
 
 
 def test_faults_and_kills_lose_no_answer_and_leave_nothing_behind(brief_profile, tmp_path):

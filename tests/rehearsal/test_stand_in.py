@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import math
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import httpx
@@ -14,6 +16,7 @@ from olympace.live import Solver
 from olympace.live.backends.dialogue import Opening, Turn
 from olympace.live.backends.harmony import HarmonyBackend
 from olympace.policy import Rules
+from olympace.policy.confidence import Trace, token_confidence
 from olympace.rehearsal import logprobs, stand_in
 from olympace.rehearsal.clocks import VirtualClock
 from olympace.rehearsal.scheduler import Scheduler
@@ -25,6 +28,11 @@ from olympace.simulator.model.speed_law import step_seconds
 def server(brief_profile):
     with stand_in("vote:context=2048,stream_interval=1", profile=brief_profile, speed=1000) as running:
         yield running
+
+
+def post(server, path, body, request_id=""):
+    headers = {"X-Request-Id": request_id} if request_id else {}
+    return httpx.post(server.url + path, json=body, headers=headers, trust_env=False)
 
 
 def recorded(shared, name):
@@ -85,6 +93,59 @@ def test_a_tool_call_ends_as_a_real_vllms_does(shared, server):
         )
 
 
+def test_a_chat_stream_has_the_shape_of_a_real_vllms(shared, server):
+    asked, _, content_type, text = recorded(shared, "chat_stream_tool_named")
+    reply = post(server, "/v1/chat/completions", json.loads(asked) | {"model": server.model_name}, "selftest")
+    assert reply.headers["content-type"] == content_type
+    (opening, call, rest, usage), theirs = events(reply.text), events(text)
+    unsent = ("prompt_token_ids", "prompt_text")
+    assert shape(opening) == {key: kind for key, kind in shape(theirs[0]).items() if key not in unsent}
+    assert shape(usage) == shape(theirs[-1])
+    ending, their_ending = rest["choices"][0], theirs[-2]["choices"][0]
+    assert (ending.keys(), ending["finish_reason"]) == (their_ending.keys(), "tool_calls")
+    assert shape(ending["delta"]) == shape(theirs[2]["choices"][0]["delta"])
+    first = call["choices"][0]["delta"]["tool_calls"][0]["function"].pop("arguments")
+    assert shape(call) == shape(theirs[1])
+    assert json.loads(first + ending["delta"]["tool_calls"][0]["function"]["arguments"]) == {
+        "code": "print(6 * 7)"
+    }
+
+
+def test_a_chat_reply_can_come_whole_and_a_bad_request_is_refused(server):
+    body = {"messages": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}], "max_tokens": 9}
+    whole = post(server, "/v1/chat/completions", body | {"logprobs": True, "top_logprobs": 3}).json()
+    (choice,) = whole["choices"]
+    assert (len(choice["message"]["reasoning"]), choice["finish_reason"]) == (36, "length")
+    assert [len(token["top_logprobs"]) for token in choice["logprobs"]["content"]] == [3] * 9
+    for bad in (
+        {"messages": []},
+        {"messages": "Hello"},
+        {"max_tokens": 5000},
+        {"continue_final_message": True},
+    ):
+        assert post(server, "/v1/chat/completions", body | bad).status_code == 400
+
+
+def test_many_problems_at_once_get_the_answers_of_a_file(tiny_profile, tmp_path):
+    (tmp_path / "problems.csv").write_text(
+        "id,problem,answer\n" + "".join(f"p{n},Add.,{-n}\n" for n in range(20))
+    )
+    sure = tiny_profile.updated({"accuracy": 20, "no_box": 0}, "assumed", "a test")
+    body = {"messages": [{"role": "user", "content": "Add."}]}
+    with (
+        stand_in("vote:backend=chat", profile=sure, speed=1000, truth=tmp_path / "problems.csv") as served,
+        httpx.Client(base_url=served.url, trust_env=False) as client,
+        ThreadPoolExecutor(20) as threads,
+    ):
+
+        def said(number):
+            named = {"X-Request-Id": f"run-p{number}-s1000-1"}
+            reply = client.post("/v1/chat/completions", json=body, headers=named)
+            return reply.json()["choices"][0]["message"]["content"]
+
+        assert list(threads.map(said, range(20))) == [f"Simulated: \\boxed{{{-n}}}" for n in range(20)]
+
+
 def test_models_and_metrics_use_a_real_vllms_names(shared, server):
     models, metrics = (httpx.get(server.url + path, trust_env=False) for path in ("/v1/models", "/metrics"))
     assert shape(models.json()) == shape(json.loads(recorded(shared, "models")[3]))
@@ -111,6 +172,16 @@ def test_the_driver_reads_a_real_vllms_recorded_turns(shared):
 def test_log_probabilities_carry_the_draws_entropy(entropy):
     nats = -sum(2.718281828459045**logprob * logprob for logprob in logprobs.with_entropy(entropy, 5))
     assert nats / 0.6931471805599453 == pytest.approx(entropy, abs=1e-5)
+
+
+@pytest.mark.parametrize("count", [5, 20])
+def test_log_probabilities_carry_the_draws_confidence_trace(count):
+    trace = Trace(10, 3, (9.0, 3.5, 14.0, 7.0))
+    pieces = [*logprobs.runs(0.7, trace, count, 0, 4), *logprobs.runs(0.7, trace, count, 4, 6)]
+    tops = [top for tokens, top in pieces for _ in range(tokens)]
+    assert list(map(token_confidence, tops)) == pytest.approx([9] * 3 + [3.5] * 3 + [14] * 3 + [7])
+    assert [sum(map(math.exp, top)) for top in tops] == pytest.approx([1] * 10, abs=0.02)
+    assert -sum(p * math.exp(p) for p in tops[0]) / math.log(2) == pytest.approx(0.7, abs=1e-4)
 
 
 def finishing_times(parameters, requests):
