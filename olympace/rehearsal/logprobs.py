@@ -1,7 +1,7 @@
 """Top log-probabilities from which a client works out an attempt's entropy and its confidence trace."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 
 from scipy.optimize import brentq
@@ -9,6 +9,11 @@ from scipy.optimize import brentq
 from olympace.policy.confidence import Trace, token_confidence
 
 Top = tuple[float, ...]
+_CLOSE_BITS = 0.5  # over a whole attempt
+
+
+def entropy_of(top: Top) -> float:
+    return -sum([logprob * math.exp(logprob) for logprob in top]) / math.log(2)
 
 
 def _leader_and_rivals(count: int, excess: Callable[[Top], float]) -> Top:
@@ -28,7 +33,7 @@ def _leader_and_rivals(count: int, excess: Callable[[Top], float]) -> Top:
 @lru_cache(maxsize=1024)
 def with_entropy(entropy: float, count: int) -> Top:
     """Their −Σ p·log₂p is `entropy`, or as near as `count` of them can come."""
-    return _leader_and_rivals(count, lambda top: -sum(p * math.exp(p) for p in top) / math.log(2) - entropy)
+    return _leader_and_rivals(count, lambda top: entropy_of(top) - entropy)
 
 
 def with_confidence(entropy: float, confidence: float, count: int) -> Top:
@@ -42,19 +47,33 @@ def with_confidence(entropy: float, confidence: float, count: int) -> Top:
     last = -count * confidence - sum(others)
     if last < others[-1]:
         return (*others, round(last, 7))
+    return _unsure(round(confidence, 2), count)
+
+
+@lru_cache(maxsize=4096)
+def _unsure(confidence: float, count: int) -> Top:
     return _leader_and_rivals(count, lambda top: confidence - token_confidence(top))
 
 
-def runs(
-    entropy: float, trace: Trace | None, count: int, first: int, tokens: int
-) -> Iterator[tuple[int, Top]]:
-    """(how many tokens, their top entries), for an attempt's `tokens` tokens after its `first`."""
-    if trace is None or not trace.points:
-        yield tokens, with_entropy(entropy, count)
-        return
-    at, end = first, first + tokens
-    while at < end:
-        point = at // trace.stride
-        until = min(end, (point + 1) * trace.stride)
-        yield until - at, with_confidence(entropy, trace.points[min(point, len(trace.points) - 1)], count)
-        at = until
+class Scorer:
+    """One attempt's log-probabilities. Later tokens make up for the entropy that unsure ones add."""
+
+    def __init__(self, entropy: float, trace: Trace | None = None) -> None:
+        self._entropy, self._trace = entropy, trace
+        self._surplus_bits = 0.0
+
+    def tops(self, count: int, first: int, tokens: int) -> list[tuple[int, Top]]:
+        """(how many tokens, their `count` top entries), for the `tokens` tokens after the `first`."""
+        trace, runs = self._trace, []
+        if trace is None or not trace.points:
+            return [(tokens, with_entropy(self._entropy, count))]
+        at, end = first, first + tokens
+        while at < end:
+            point = at // trace.stride
+            length = min(end, (point + 1) * trace.stride) - at
+            entropy = self._entropy / 2 if self._surplus_bits > _CLOSE_BITS else self._entropy
+            top = with_confidence(entropy, trace.points[min(point, len(trace.points) - 1)], count)
+            self._surplus_bits += length * (entropy_of(top) - self._entropy)
+            runs.append((length, top))
+            at += length
+        return runs

@@ -10,6 +10,7 @@ from olympace.policy.records import Role
 from olympace.policy.roles import ROLES
 from olympace.rehearsal import faults
 from olympace.rehearsal.exchange import Exchange
+from olympace.rehearsal.logprobs import Scorer
 from olympace.rehearsal.script import Reply, Says, Script, Turn, box
 from olympace.simulator.model.draws import Draw, Parent
 from olympace.simulator.model.world import World
@@ -77,9 +78,8 @@ class Router:
         usual = round(world.parameters.prompt_tokens)
         context = max(read, usual) if role is Role.SOLVE else read
         unread = 0 if spec.forks else max(0, read - usual)
-        script = Script(draw, world.parameters, context, spec.answers, fault)
-        script.trace = trace
-        return script, unread
+        scorer = Scorer(draw.entropy or world.parameters.entropy, trace)
+        return Script(draw, scorer, world.parameters, context, spec.answers, fault), unread
 
     def _parents(self, child: AttemptKey) -> list[Parent]:
         """The parent that the id names, if it names one, with the world's answers."""

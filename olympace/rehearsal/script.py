@@ -3,8 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from olympace.policy.confidence import Trace
 from olympace.rehearsal.faults import CODE, InjectedFault
+from olympace.rehearsal.logprobs import Scorer
 from olympace.simulator.model.draws import Draw
 from olympace.simulator.model.parameters import Parameters
 from olympace.simulator.model.speed_law import tool_seconds
@@ -54,11 +54,16 @@ class Script:
     """It gives its draw's answer, at the draw's length, and can go on from any token."""
 
     def __init__(
-        self, draw: Draw, parameters: Parameters, context: int, answers: bool, fault: InjectedFault | None
+        self,
+        draw: Draw,
+        scorer: Scorer,
+        parameters: Parameters,
+        context: int,
+        answers: bool,
+        fault: InjectedFault | None,
     ) -> None:
-        self.draw, self.generated = draw, 0
+        self.draw, self.scorer, self.generated = draw, scorer, 0
         self.answer: int | None = None  # what it has boxed
-        self.trace: Trace | None = None  # its confidence, if log-probabilities are asked for
         self._parameters, self._context, self._answers, self._fault = parameters, context, answers, fault
         self._turn, self._number = Turn(Says.FILLER), -1
         self._calls_before = self._generated_before = 0

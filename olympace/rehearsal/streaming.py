@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from olympace.rehearsal import logprobs
 from olympace.rehearsal.exchange import Exchange
+from olympace.rehearsal.logprobs import Scorer, Top
 from olympace.rehearsal.scheduler import Scheduler
 from olympace.rehearsal.script import Reply, Says, Script
 
@@ -47,10 +47,9 @@ class Streamer:
                 await write(chunk)
                 sent = end
 
-    def _tops(self, script: Script | None, count: int, tokens: int) -> list[tuple[int, logprobs.Top]]:
+    def _tops(self, script: Script | None, count: int, tokens: int) -> list[tuple[int, Top]]:
         if not count or not self._usual_entropy:  # a profile may be of a server that gives none
             return []
         if script is None:
-            return list(logprobs.runs(self._usual_entropy, None, count, 0, tokens))
-        entropy = script.draw.entropy or self._usual_entropy
-        return list(logprobs.runs(entropy, script.trace, count, script.generated, tokens))
+            return Scorer(self._usual_entropy).tops(count, 0, tokens)
+        return script.scorer.tops(count, script.generated, tokens)

@@ -3,7 +3,8 @@
 import pytest
 
 from benchmarks.outages import Case, case_of, check, longest_well_s
-from olympace.live.server import faults as client_faults
+from olympace.live.server import client
+from olympace.live.server.faults import REFUSED
 from olympace.live.server.gate import Gate
 from olympace.rehearsal.faults import OUTAGES
 from olympace.rehearsal.outages import Outage
@@ -28,7 +29,7 @@ def test_the_check_fails_if_a_404_is_taken_for_a_refusal(monkeypatch):
 
     case = Case("baseline", "harmony", 1800, {"404": 0.1})
     assert check(case, 0).complaints == []
-    monkeypatch.setattr(client_faults, "kind_of_status", lambda _: client_faults.REFUSED)
+    monkeypatch.setattr(client, "kind_of_status", lambda _: REFUSED)
     monkeypatch.setattr(Gate, "wait_out", never_waits)
     assert any("has no vote, though the server was well" in each for each in check(case, 0).complaints)
 
