@@ -164,8 +164,8 @@ def test_the_driver_reads_a_real_vllms_recorded_turns(shared):
         while dialogue.calls:
             assert dialogue.calls[0].code == "print(6*6)"
             dialogue.reply("36", 100)
-    assert (dialogue.generated, dialogue.oddities, dialogue.first_box is None) == (39, [], False)
-    assert 0 < dialogue.entropy.mean() < 1
+    assert (dialogue.generated, dialogue.oddities, dialogue.boxes.answer is None) == (39, [], False)
+    assert 0 < dialogue.scores.entropy() < 1
 
 
 @pytest.mark.parametrize("entropy", [0.01, 0.7, 2.0])
