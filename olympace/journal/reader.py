@@ -92,6 +92,13 @@ class Journal:
         """Whether its answers came from the simulator or the stand-in server, and not from a model."""
         return self._met_stand_in or self.header.kind in ("rehearsal", "simulated")
 
+    def setting(self, section: str, name: str) -> Any:
+        """One of the policy's settings, or None. Making the policy itself could run the user's code."""
+        try:
+            return self.header.policy_recipe["settings"][section][name]
+        except (LookupError, TypeError):
+            return None
+
     def transcript(self, problem: int, attempt: str) -> Transcript | None:
         """The transcript of an attempt at the problem with this `index`, or None if none was kept."""
         return read_transcript(self.folder, problem, attempt)

@@ -1,9 +1,5 @@
 """A journal's problem as rows of the attempt table."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
-
 from olympace.journal.reader import Journal, ProblemRecord
 from olympace.journal.replaying import feed
 from olympace.policy import attempt_id
@@ -26,7 +22,7 @@ def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, obj
         "early_stop": None,  # both are the policy's own affair; cancelled attempts have rows instead
         "budget": None,
         "elapsed": round(problem.seconds, 3),
-        "speculative": _is_speculative(header.policy_recipe),
+        "speculative": bool(journal.setting("serving", "eagle3")),
         "simulated": journal.simulated,
     }
     rows = (
@@ -59,10 +55,3 @@ def _started_with_notes(journal: Journal, problem: ProblemRecord) -> set[str]:
         command for step in problem.steps for command in feed(referee, step) if isinstance(command, Launch)
     ]
     return {order.id for launch in launches for order in launch.orders if order.start.notes}
-
-
-def _is_speculative(recipe: Mapping[str, Any]) -> bool:
-    """Read from the recipe as it is stored: making the policy from it could run the user's code."""
-    with suppress(LookupError, TypeError):
-        return bool(recipe["settings"]["serving"]["eagle3"])
-    return False

@@ -35,7 +35,9 @@ def _is_plain(start: Start) -> bool:
 class Engine:
     def __init__(self, world: BaseWorld, settings: Settings) -> None:
         self.gpu = Gpu(world.parameters, settings.serving.eagle3)
-        self.context_limit = min(settings.serving.context, self.gpu.capacity)
+        self.context_limit = min(
+            settings.serving.context, self.gpu.capacity, int(world.parameters.context_limit)
+        )
         self.features: set[str] = set()  # what the policy has used beyond plain solvers
         self._world, self._settings = world, settings
         self._room = self.context_limit - FORCING_ROOM
@@ -189,6 +191,7 @@ class Engine:
         if ROLES[start.role].forks:
             prompt = self.progress(start.parents[0]).context
             prefix = Prefix(start.parents[0], prompt)
+            self.gpu.stall(self._world.parameters.fork_s)
         elif parents or notes:
             if notes:
                 prompt += max(0, min(round(self._world.parameters.retrieval_tokens), self._room - prompt))

@@ -183,8 +183,9 @@ class Gpu:
                 continue
             heappop(decoding)
             self._held -= job.context
-            law = self._parameters
-            job.ends_at = ends_at = reached + law.call_s * job.tool_calls + law.error_s * job.tool_errors
+            job.ends_at = ends_at = reached + speed_law.tool_seconds(
+                self._parameters, job.tool_calls, job.tool_errors
+            )
             heappush(in_tools, (ends_at, last_step, admission, job))
             if ends_at < time:
                 time = ends_at

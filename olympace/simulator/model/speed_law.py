@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from olympace.simulator.model.parameters import Parameters
 
 Amount = TypeVar("Amount", float, NDArray[np.float64])
+STEP_PARTS = ("step_ms", "step_ms_per_attempt", "step_ms_per_100k")
+_UNITS = [Parameters(**{part: float(part == unit) for part in STEP_PARTS}) for unit in STEP_PARTS]
 
 
 def speedup(parameters: Parameters, attempts: Amount, eagle3: bool) -> Amount | float:
@@ -33,6 +35,13 @@ def step_seconds(
         + parameters.step_ms_per_100k * held_tokens / 1e5
     )
     return step_ms / 1000 / speedup(parameters, attempts, eagle3)
+
+
+def step_terms(parameters: Parameters, attempts: float, held_tokens: float, eagle3: bool) -> list[float]:
+    """The seconds that one unit of `step_ms`, `step_ms_per_attempt` and `step_ms_per_100k` adds to a step."""
+    return [
+        step_seconds(unit, attempts, held_tokens) / speedup(parameters, attempts, eagle3) for unit in _UNITS
+    ]
 
 
 def seconds_per_held_token(parameters: Parameters, attempts: float, eagle3: bool) -> float:

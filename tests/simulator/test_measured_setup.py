@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import pytest
+
+from olympace.journal import read_journal
+from olympace.journal.collection import Collected, Listed, Timing
+from olympace.journal.entries import Served
+from olympace.journal.writer import JournalWriter, new_header
+from olympace.policy import Attempt, Rules, load_policy
+from olympace.simulator.model.contest import simulate
+from olympace.simulator.model.measured_setup import measured_profile
+from olympace.simulator.model.profile import UNKNOWN, load_profile
+from olympace.simulator.model.recording import recorded
+from olympace.simulator.model.speed_law import step_seconds
+from olympace.simulator.model.world import World
+
+SLOW = {"step_ms": 30, "step_ms_per_attempt": 9, "step_ms_per_100k": 20, "problem_s": 3, "fork_s": 2}
+SMALL = {"prompt_tokens": 50, "tokens": 900, "calls_per_1k": 0, "tool_output_share": 0, "no_box": 0.4}
+SMALL |= {"follow_up_tokens": 30, "startup_s": 7, "kv_capacity": 90_000, "context_limit": 4000}
+TRUE = load_profile().updated(SLOW | SMALL, "assumed", "a test").values()
+
+
+def seconds(spec, parameters):
+    policy = load_policy(spec)
+    return simulate(policy.decide, policy.settings, World(parameters, Rules(6, 1e5), 1, 0)).seconds
+
+
+@pytest.mark.parametrize("more", ["", ",eagle3=true"])
+def test_a_run_whose_attempts_start_in_waves_gives_its_set_up_back(tmp_path, more):
+    recorded(load_policy("lead:follow_up=true" + more), World(TRUE, Rules(6, 1e5), 0, 0), tmp_path)
+    found = measured_profile(read_journal(tmp_path), load_profile())[0].values()
+    for name in ("prompt_tokens", "follow_up_tokens", "startup_s", "kv_capacity", "context_limit"):
+        assert getattr(found, name) == getattr(TRUE, name), name
+    with_found_speed = replace(TRUE, **{name: getattr(found, name) for name in SLOW})
+    for other in ("vote:attempts=2", "vote:attempts=12,follow_up=true"):
+        assert seconds(other, with_found_speed) == pytest.approx(seconds(other, TRUE), rel=0.05)
+
+
+def collection(folder, served, streams):
+    with JournalWriter(
+        folder, new_header("collection", "vote", "", load_policy("vote").recipe(), Rules())
+    ) as log:
+        log.write(served)
+        log.write(Listed(0, "a", "text"))
+        for number, count in enumerate(streams, 1):
+            held = 3000 * count * (1 + number % 3)
+            log.write(Timing(5 * number, 5, count, held, round(5 * count / step_seconds(TRUE, count, held))))
+        log.write(Collected(9, 0, Attempt("s0", answer=1, tokens=100, seconds=4, context=170)))
+    return measured_profile(read_journal(folder), load_profile())
+
+
+def test_a_collection_gives_its_speed_law_and_its_model(tmp_path):
+    profile, notes = collection(tmp_path, Served(0, 80_000, 65_536, "qwen"), [1, 2, 4, 8, 16, 32] * 3)
+    found = profile.values()
+    for attempts, held in [(1, 2000), (8, 100_000), (32, 200_000)]:
+        assert step_seconds(found, attempts, held) == pytest.approx(
+            step_seconds(TRUE, attempts, held), rel=0.03
+        )
+    assert (found.kv_capacity, found.prompt_tokens, notes) == (80_000, 70, [])
+    assert (profile.setup.model, profile.setup.gpu) == ("qwen", UNKNOWN)
+    assert found.context_limit > 65_536  # the limit was the policy's, and says nothing of the server's
+
+
+def test_what_a_journal_does_not_show_is_kept_and_said(tmp_path):
+    profile, notes = collection(tmp_path, Served(0, 470_000, 65_536, "qwen", kv_assumed=True), [])
+    for name in ("step_ms", "kv_capacity"):
+        assert profile.parameters[name] == load_profile().parameters[name]
+    assert "too few timings" in notes[0] and "did not tell its KV capacity" in notes[1]
