@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -43,5 +44,6 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         build_app()(arguments, prog_name="olympace")
     except InputError as error:
-        print(f"Error: {printable(error)}", file=sys.stderr)
+        with suppress(OSError):  # the status must tell it even if the log is full
+            print(f"Error: {printable(error)}", file=sys.stderr)
         sys.exit(2)

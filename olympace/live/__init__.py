@@ -9,12 +9,20 @@ from olympace.errors import needs_extra
 if TYPE_CHECKING:
     from olympace.journal.replaying import replay
     from olympace.live.batch import solve
+    from olympace.live.collecting.call import collect
+    from olympace.live.collecting.summary import Collection
     from olympace.live.solver import Solver
 
-__all__ = ["Solver", "extract_answer", "replay", "solve"]
+__all__ = ["Collection", "Solver", "collect", "extract_answer", "replay", "solve"]
 
 # Loaded on first use: kernels and the policy's process import this package too, and must start fast.
-_HOMES = {"Solver": "live.solver", "solve": "live.batch", "replay": "journal.replaying"}
+_HOMES = {
+    "Collection": "live.collecting.summary",
+    "collect": "live.collecting.call",
+    "Solver": "live.solver",
+    "solve": "live.batch",
+    "replay": "journal.replaying",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,32 +1,39 @@
 """`solve`: a whole set of problems, from a file to a folder."""
 
-import csv
 import hashlib
-import io
+import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 from olympace.errors import InputError
-from olympace.files import PathLike, check_writable, write_text
-from olympace.journal import Journal, read_journal
-from olympace.journal.entries import Question
+from olympace.files import PathLike, check_writable
+from olympace.journal import Fault, Journal, read_journal
+from olympace.journal.entries import JOURNAL_NAME, Kind, Question
+from olympace.live.answer_sheet import ANSWERS_NAME, with_retries, write_answers
 from olympace.live.defaults import DEFAULT_POLICY, REJUDGING_POLICY
 from olympace.live.problems import read_problems
+from olympace.live.run.contest import Run
+from olympace.live.run.fault_log import DISK
+from olympace.live.run.folder import policy_to_resume
+from olympace.live.run.no_vote import lost_to_faults
+from olympace.live.run.outbox import STDERR, warn
 from olympace.live.run.session import Plan
+from olympace.live.run.thread import RunThread
 from olympace.live.server.connect import server_for
-from olympace.live.solver import RunThread, checked_rules
 from olympace.policy import Role, load_policy
+from olympace.policy.contest_rules import checked_rules
 from olympace.policy.loading.spec import PolicyLike
-from olympace.text import printable
 
-ANSWERS_NAME = "answers.csv"
+Problems = PathLike | Mapping[str, str]
 
 
 def solve(
-    problems: PathLike | Mapping[str, str] | None = None,
+    problems: Problems | None = None,
     *,
     folder: PathLike,
     policy: PolicyLike | None = None,
@@ -38,18 +45,21 @@ def solve(
     min_answer: int = 0,
     max_answer: int = 99_999,
     vllm_command: str | Sequence[str] | None = None,
-    show: bool = True,
+    show: bool | TextIO = True,
+    retry: bool = False,
 ) -> Journal:
-    """Answer `problems`, a CSV file or a mapping from id to text, and return the run's journal.
+    """Answer `problems`, a file or a mapping from id to text, and return the run's journal.
 
     The same call resumes a run that was stopped. With `reuse`, a past run's folder, its problems and solving
     attempts are taken as they are, and only the other roles run; the policy then defaults to `judged`.
-    `show` prints progress on standard error.
+    `show` prints progress on standard error; if it is a stream, the answers' lines go there. `retry` takes
+    up again the problems that faults left without a vote, each with its share of the limit.
     """
     source = None if reuse is None else read_journal(reuse)
     resolved = load_policy(policy or (DEFAULT_POLICY if source is None else REJUDGING_POLICY))
+    resolved = policy_to_resume(resolved, folder)
     if source is None:
-        questions = _questions(problems, repeat)
+        questions = questions_of(problems, repeat)
     elif problems is not None or repeat != 1:
         raise InputError("a past run brings its own problems: give neither problems nor --repeat with --from")
     else:
@@ -58,39 +68,79 @@ def solve(
         check_writable(Path(folder) / ANSWERS_NAME, [problems])
     rules = checked_rules(len(questions), limit_s, min_answer, max_answer)
     server = server_for(url, model, vllm_command, resolved.settings.serving)
-    inputs = digest([(each.id, each.text, each.repeat) for each in questions])
     # Attempts that were simulated stay so, whoever judges them.
-    kind = "live" if source is None else source.header.kind
-    return run_through(
-        Plan(resolved, rules, server, None, kind, inputs=inputs, source=source), questions, folder, show
-    )
+    kind: Kind = "live" if source is None or not source.simulated else "rehearsal"
+    plan = Plan(resolved, rules, server, None, kind, inputs=_digest_of(questions), source=source)
+    first = _answer_all(plan, questions, folder, show)
+    return _with_answers_written(with_retries(first, _retries(plan, first, retry, show)))
 
 
-def run_through(plan: Plan, questions: Sequence[Question], folder: PathLike, show: bool) -> Journal:
+def run_through(plan: Plan, questions: Sequence[Question], folder: PathLike, show: bool | TextIO) -> Journal:
+    return _with_answers_written(_answer_all(plan, questions, folder, show))
+
+
+def _answer_all(plan: Plan, questions: Sequence[Question], folder: PathLike, show: bool | TextIO) -> Journal:
     from olympace.live.run.display import Display
 
+    run = Run(plan, folder)
     with (
-        closing(RunThread(plan, folder)) as thread,
-        Display(thread.run) if show else nullcontext() as display,
+        closing(RunThread(run)) as thread,
+        Display(run, None if isinstance(show, int) else show) if show else nullcontext() as display,
     ):
-        run = thread.run
         if len(run.journal.problems) < len(questions):
             thread.call(run.ready)
         for question in questions[len(run.journal.problems) :]:
             record = thread.call(partial(run.answer, question))
             if display is not None:
                 display.answered(record)
-        _write_answers(run.journal)
     return run.journal
+
+
+def _retries(plan: Plan, first: Journal, retry: bool, show: bool | TextIO) -> list[Journal]:
+    """Each retry is a whole run in a folder of its own. With `retry`, one more is begun or finished."""
+    retries: list[Journal] = []
+    for number in itertools.count(1):
+        folder = first.folder / f"retry-{number}"
+        held = read_journal(folder) if (folder / JOURNAL_NAME).exists() else None
+        lost = [each for each in with_retries(first, retries).problems if lost_to_faults(each)]
+        questions = [Question(each.id, each.text, each.truth, repeat=each.repeat) for each in lost]
+        if not lost or (held is None and not retry):
+            break
+        finished = held is not None and len(held.problems) == len(lost)
+        limit_s = plan.rules.limit_s * len(lost) / plan.rules.problems
+        rules = plan.rules._replace(problems=len(lost), limit_s=limit_s)
+        if held is not None and not (finished or retry):
+            return [*retries, held]
+        if show:
+            warn(f"Retry {number}, of the problems that faults left without a vote:")
+        again = replace(plan, rules=rules, inputs=_digest_of(questions))
+        retries.append(_answer_all(again, questions, folder, show))
+        if not finished:
+            break
+    return retries
+
+
+def _with_answers_written(journal: Journal) -> Journal:
+    try:
+        write_answers(journal)
+    except InputError as error:
+        journal.faults.append(Fault(journal.clock_s, DISK, str(error)))
+        warn(f"Warning: {error}")
+        STDERR.drain()
+    return journal
+
+
+def _digest_of(questions: Sequence[Question]) -> str:
+    return digest([(each.id, each.text, each.repeat) for each in questions])
 
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
-def _questions(problems: PathLike | Mapping[str, str] | None, repeat: int) -> list[Question]:
+def questions_of(problems: Problems | None, repeat: int = 1) -> list[Question]:
     if problems is None:
-        raise InputError("give a CSV file of problems, the text of one, or a past run with --from")
+        raise InputError("give a file of problems, the text of one, or a past run with --from")
     if not 1 <= repeat <= 1000:
         raise InputError(f"repeat must be from 1 to 1,000, not {repeat}")
     if isinstance(problems, Mapping):
@@ -110,18 +160,3 @@ def _saved_questions(source: Journal) -> list[Question]:
     if not any(source.transcript(*key) for key in solvers):
         raise InputError(f"{source.folder}: holds no answered problem with the transcripts of its attempts")
     return [Question(each.id, each.text, each.truth, repeat=each.repeat) for each in saved]
-
-
-def _write_answers(journal: Journal) -> None:
-    text = io.StringIO()
-    rows: Iterable[Sequence[object]] = (
-        (_cell(p.id), p.answer, _cell(p.reason), p.truth, p.repeat, f"{p.seconds:.1f}")
-        for p in journal.problems
-    )
-    csv.writer(text).writerows([("id", "answer", "reason", "truth", "repeat", "seconds"), *rows])
-    write_text(journal.folder / ANSWERS_NAME, text.getvalue())
-
-
-def _cell(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
-    return f"'{printable(text)}" if text.lstrip().startswith(("=", "+", "-", "@")) else printable(text)

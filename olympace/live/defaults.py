@@ -2,3 +2,4 @@
 
 DEFAULT_POLICY = "pace"
 REJUDGING_POLICY = "judged"
+COLLECTING_POLICY = "vote"  # only its settings are used

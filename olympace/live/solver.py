@@ -1,104 +1,33 @@
-"""The solver's blocking face. The run has a thread and a loop of its own, so it works inside a notebook."""
+"""The solver's blocking face, for a program that is handed its problems one at a time."""
 
-import asyncio
-import atexit
-import logging
-import math
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import CancelledError, Future
-from contextlib import suppress
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from typing import Self
 
 from olympace.errors import InputError
 from olympace.files import PathLike
 from olympace.journal import Journal, ProblemRecord
-from olympace.journal.entries import Question, Tick
+from olympace.journal.entries import NO_VOTE, Question
 from olympace.live.defaults import DEFAULT_POLICY
-from olympace.live.run.session import Plan, Run
+from olympace.live.questions import plain_text, whole_number
+from olympace.live.run.contest import Run
+from olympace.live.run.fault_log import traceback_of
+from olympace.live.run.folder import policy_to_resume
+from olympace.live.run.outbox import warn
+from olympace.live.run.session import Plan
+from olympace.live.run.thread import RunThread
 from olympace.live.server.connect import server_for
-from olympace.policy import Rules, load_policy
+from olympace.policy import load_policy
+from olympace.policy.contest_rules import checked_rules as checked_rules
 from olympace.policy.loading.spec import PolicyLike
 from olympace.policy.parts.votes import majority
-from olympace.policy.records import HARD_LIMIT, SECONDS_PER_PROBLEM
-from olympace.policy.referee.referee import hard_stop_s
+from olympace.policy.records import HARD_LIMIT
+from olympace.policy.referee.deadlines import solver_deadline_s
 
-MAX_PROBLEMS = 100_000
 SOLVER_FAULT = "solver fault"
-
-T = TypeVar("T")
-logger = logging.getLogger("olympace")
-
-
-def checked_rules(problems: int, limit_s: float | None, min_answer: int, max_answer: int) -> Rules:
-    if not 1 <= problems <= MAX_PROBLEMS:
-        raise InputError(f"the number of problems must be from 1 to {MAX_PROBLEMS:,}, not {problems}")
-    limit_s = SECONDS_PER_PROBLEM * problems if limit_s is None else float(limit_s)
-    if not (math.isfinite(limit_s) and 0 < limit_s <= 1e9):
-        raise InputError(f"the time limit must be a positive number of seconds, up to 1e9, not {limit_s:g}")
-    if min_answer > max_answer:
-        raise InputError(f"the lowest answer, {min_answer}, is above the highest, {max_answer}")
-    return Rules(problems, limit_s, min_answer, max_answer)
-
-
-class RunThread:
-    """A run on its own thread. Every method may be called from any other."""
-
-    def __init__(self, plan: Plan, folder: PathLike) -> None:
-        self.run = Run(plan, folder)
-        self._calls: set[asyncio.Task[Any]] = set()
-        self._closing = asyncio.Event()
-        self._closed, self._lock = False, threading.Lock()
-        self._loop = plan.clock.new_loop()
-        self._thread = threading.Thread(target=self._work, name="olympace", daemon=True)
-        self._thread.start()
-        atexit.register(self.close)
-
-    def call(self, work: Callable[[], Coroutine[Any, Any, T]], timeout_s: float | None = None) -> T:
-        async def tracked() -> T:
-            task = asyncio.current_task()
-            assert task is not None
-            self._calls.add(task)
-            task.add_done_callback(self._calls.discard)
-            return await work()
-
-        with self._lock:
-            if self._closed:
-                raise RuntimeError("the solver is closed")
-            future: Future[T] = asyncio.run_coroutine_threadsafe(tracked(), self._loop)
-        try:
-            return future.result(timeout_s)
-        finally:
-            with suppress(RuntimeError):  # the loop may have closed
-                future.cancel()
-
-    def close(self) -> None:
-        with self._lock:
-            if not self._closed:
-                self._closed = True
-                self._loop.call_soon_threadsafe(self._closing.set)
-        self._thread.join()
-        atexit.unregister(self.close)
-
-    def _work(self) -> None:
-        try:
-            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-                runner.run(self._main())
-        finally:
-            self.run.folder.close()
-
-    async def _main(self) -> None:
-        living = asyncio.create_task(self.run.live())
-        await self._closing.wait()
-        with self.run.plan.clock.held():
-            if self.run.journal.pending is not None:
-                self.run.folder.write(Tick(self.run.now()))
-            for tasks in (list(self._calls), [living]):
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class Solver:
@@ -108,7 +37,7 @@ class Solver:
     of one of its models), or `model` alone to start vLLM on that path. The contest's clock starts at
     `started`, a reading of `time.monotonic()`, or else now; `limit_s` defaults to 360 s a problem.
     The journal goes in `folder`, and is resumed if it is already there. `on_answer` is called with each
-    newly answered problem.
+    newly answered problem. Unless `strict`, a failed self-test is only a warning.
     """
 
     def __init__(
@@ -125,16 +54,19 @@ class Solver:
         max_answer: int = 99_999,
         vllm_command: str | Sequence[str] | None = None,
         on_answer: Callable[[ProblemRecord], None] | None = None,
+        strict: bool = True,
     ) -> None:
         if started is not None and not started <= time.monotonic():
             raise InputError("started must be an earlier reading of time.monotonic()")
         started = time.monotonic() if started is None else started
-        resolved, rules = load_policy(policy), checked_rules(problems, limit_s, min_answer, max_answer)
-        plan = Plan(resolved, rules, server_for(url, model, vllm_command, resolved.settings.serving), started)
+        resolved = policy_to_resume(load_policy(policy), folder)
+        rules = checked_rules(problems, limit_s, min_answer, max_answer)
+        server = server_for(url, model, vllm_command, resolved.settings.serving)
+        plan = Plan(resolved, rules, server, started, strict=strict)
         self._on_answer = on_answer
         self._scratch = tempfile.TemporaryDirectory(prefix="olympace-run-") if folder is None else None
-        self._thread = RunThread(plan, self._scratch.name if self._scratch else folder or ".")
-        self._run = self._thread.run
+        self._run = Run(plan, self._scratch.name if self._scratch else folder or ".")
+        self._thread = RunThread(self._run)
         self._reported, self._reporting = len(self._run.journal.problems), threading.Lock()
 
     @property
@@ -155,21 +87,22 @@ class Solver:
         """The problem's record, with its `answer` and `reason`.
 
         It comes within the limit and raises nothing, whatever the policy, server or kernels do. A problem
-        that was answered before is answered from memory. `truth` is only written to the journal.
+        that was answered before is answered from memory. `truth` is only written to the journal, and counts
+        as unknown unless it is a whole number.
         """
-        question = Question(str(id), str(text), None if truth is None else int(truth), smoke_test, repeat)
-        rules = self._run.plan.rules
+        smoke_test, repeat = bool(whole_number(smoke_test)), whole_number(repeat) or 0
+        question = Question(plain_text(id), plain_text(text), whole_number(truth), smoke_test, repeat)
         # The referee stops first. This is the last resort, should the run's own thread be stuck.
-        timeout_s = (hard_stop_s(rules) + rules.limit_s) / 2 - self._run.now()
+        timeout_s = solver_deadline_s(self._run.plan.rules) - self._run.now()
         try:
             record = self._thread.call(lambda: self._run.answer(question), max(timeout_s, 0.05))
+        except TimeoutError:
+            return self._fallback(question, HARD_LIMIT, "the time was up")
+        except CancelledError:
+            return self._fallback(question, SOLVER_FAULT, "the solver was closed")
         except Exception as error:
-            late = isinstance(error, TimeoutError)
-            if not (late or isinstance(error, CancelledError)):  # cancelled by `close`
-                logger.exception("The solver failed on problem %r", question.id)
-            return self._run.answered(question) or self._fallback(
-                question, HARD_LIMIT if late else SOLVER_FAULT
-            )
+            warn(f"The solver failed on problem {question.id!r:.60}: {traceback_of(error)}")
+            return self._fallback(question, SOLVER_FAULT, f"{error!r:.200}")
         self._report()
         return record
 
@@ -185,10 +118,13 @@ class Solver:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _fallback(self, question: Question, reason: str) -> ProblemRecord:
+    def _fallback(self, question: Question, reason: str, cause: str) -> ProblemRecord:
+        if known := self._run.answered(question):
+            return known
         pending = self.journal.pending
         answer = majority(pending.ended()) if pending and pending.id == question.id else None
-        answer = self._run.plan.rules.min_answer if answer is None else answer
+        if answer is None:
+            answer, reason = self._run.plan.rules.min_answer, f"{reason}{NO_VOTE}{cause}"
         return ProblemRecord(len(self.journal.problems), *question, answer, reason, self._run.now())
 
     def _report(self) -> None:
@@ -199,5 +135,5 @@ class Solver:
             try:
                 assert self._on_answer is not None
                 self._on_answer(record)
-            except Exception:
-                logger.exception("on_answer failed")
+            except Exception as error:
+                warn(f"on_answer failed: {traceback_of(error)}")

@@ -1,25 +1,23 @@
 import os
 import re
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from olympace.cli.options import POLICY_HELP, AsJson, Limit
+from olympace.cli.server_options import Backend, MaxAnswer, MinAnswer, Model, Urls, Vllm, policy_on
 from olympace.errors import InputError
 
 
 def command(
     folder: Annotated[Path, Option("-o", "--output", help="The run's folder. The same command resumes it.")],
     problems: Annotated[
-        str | None, Argument(help="A CSV file with the columns id and problem, or the text of one problem.")
+        str | None,
+        Argument(help="A file of problems (CSV, JSON Lines, JSON or Parquet), or the text of one."),
     ] = None,
-    url: Annotated[str | None, Option("--url", help="A running OpenAI-compatible server.")] = None,
-    model: Annotated[
-        str | None, Option("--model", help="A model to start vLLM on. With --url, its name on that server.")
-    ] = None,
+    url: Urls = None,
+    model: Model = None,
     policy: Annotated[
         str | None, Option("--policy", help=f"{POLICY_HELP} Default: pace, or judged with --from.")
     ] = None,
@@ -29,40 +27,36 @@ def command(
         str | None, Option("--problem", help="The text of one problem, in place of a file.")
     ] = None,
     reuse: Annotated[
-        Path | None, Option("--from", metavar="DIR", help="Judge this past run's saved attempts again.")
+        Path | None,
+        Option("--from", metavar="DIR", help="Judge the attempts of this run or collection again."),
     ] = None,
-    backend: Annotated[
-        str | None, Option("--backend", help="harmony or chat. Default: chosen by the model.")
-    ] = None,
-    vllm: Annotated[
-        str | None,
-        Option(
-            "--vllm",
-            metavar="COMMAND",
-            help="Another environment that has vLLM, or a command that starts it.",
-        ),
-    ] = None,
-    min_answer: Annotated[int, Option("--min-answer", help="The lowest valid answer.")] = 0,
-    max_answer: Annotated[int, Option("--max-answer", help="The highest valid answer.")] = 99_999,
+    retry: Annotated[
+        bool, Option("--retry", help="Take up again the problems that faults left without a vote.")
+    ] = False,
+    backend: Backend = None,
+    vllm: Vllm = None,
+    min_answer: MinAnswer = 0,
+    max_answer: MaxAnswer = 99_999,
     as_json: AsJson = False,
 ) -> None:
     """Answer real problems with a real model, as a policy decides."""
-    from olympace.cli.runs import print_run, resumable
-    from olympace.live import solve
+    from olympace.live import solve  # first: it names the extra to install
+
+    # isort: split
+    from olympace.cli.runs import exit_if_votes_were_lost, print_run, run_output
     from olympace.live.defaults import DEFAULT_POLICY, REJUDGING_POLICY
-    from olympace.policy import load_policy
+    from olympace.live.server.connect import one_url
 
     if problems is not None and text is not None:
         raise InputError("give either a file of problems or --problem, not both")
     if problems is not None and _is_a_statement(problems):
         problems, text = None, problems
-    resolved = load_policy(policy or (DEFAULT_POLICY if reuse is None else REJUDGING_POLICY))
-    with resumable(folder), redirect_stdout(sys.stderr):
+    with run_output(folder, as_json) as show:
         journal = solve(
             problems if text is None else {"problem": text},
             folder=folder,
-            policy=resolved if backend is None else resolved.with_values({"serving.backend": backend}),
-            url=url,
+            policy=policy_on(backend, policy or (DEFAULT_POLICY if reuse is None else REJUDGING_POLICY)),
+            url=one_url(url),
             model=model,
             limit_s=limit,
             repeat=repeat,
@@ -70,8 +64,11 @@ def command(
             min_answer=min_answer,
             max_answer=max_answer,
             vllm_command=vllm,
+            show=show,
+            retry=retry,
         )
     print_run(journal, as_json)
+    exit_if_votes_were_lost(journal)
 
 
 def _is_a_statement(argument: str) -> bool:

@@ -1,24 +1,28 @@
 """The attempts at one problem: started, watched, wrapped up and stopped as the referee says."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
+from olympace.errors import InputError
 from olympace.journal import Journal, ProblemRecord, Transcript
+from olympace.journal.transcripts import write_transcript
 from olympace.live.attempts.context import AttemptContext
 from olympace.live.attempts.prompts import last_word_in
 from olympace.live.attempts.roles import Parent, begin
 from olympace.live.attempts.runner import Runner
 from olympace.live.attempts.saved import saved_attempt
 from olympace.live.run.clock import Clock
+from olympace.live.run.fault_log import ATTEMPT_FAILED, OUR_BUG, traceback_of
 from olympace.live.run.folder import RunFolder
-from olympace.live.server.client import ServerFault
+from olympace.live.server.faults import ServerFault
+from olympace.policy import attempt_id
 from olympace.policy.records import Ending, Role
 from olympace.policy.referee.protocol import Ended, Order, Progress
 
-ATTEMPT_FAILED = "attempt failed"
 SEEDS_A_REPEAT = 10_000
 
 
@@ -30,46 +34,54 @@ class RunServices:
     folder: RunFolder
     attempt_context: Callable[[], Awaitable[AttemptContext]]  # waits for as long as start-up takes
     note: Callable[[str, str, str], None]  # a fault's kind, detail and attempt
-    in_background: Callable[
-        [Coroutine[Any, Any, None]], None
-    ]  # done in the background, before the run closes
+    in_background: Callable[[Coroutine[Any, Any, None]], None]  # finished before the run closes
     source: Journal | None = None  # the run whose solving attempts are reused
 
 
 class AttemptGroup:
+    """Each attempt that is launched and not cancelled puts exactly one ending in `ended`, come what may."""
+
     def __init__(self, services: RunServices, problem: ProblemRecord) -> None:
         self.ended: asyncio.Queue[Ended] = asyncio.Queue()  # the driver sets each one's time
+        self.traces: dict[str, str] = {}  # of those that have ended or were cancelled, for the journal
         self._services, self._problem = services, problem
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._tasks: dict[str, asyncio.Task[None] | None] = {}  # None for a reused attempt
         self._runners: dict[str, Runner] = {}
         self._wrapped: set[str] = set()
+        self._closed: set[str] = set()
         self._transcripts: dict[str, Transcript] = {}
         self._notes: asyncio.Task[str] | None = None
 
     def progress(self) -> dict[str, Progress]:
         """Of each attempt that the referee still takes to be running."""
-        runners = dict(self._runners)
-        return {id: runners[id].progress() if id in runners else (0, 0, 0, 0) for id in list(self._tasks)}
+        return {id: self._progress(id) for id in list(self._tasks)}
+
+    def counts(self) -> dict[str, Progress]:
+        """The same without the confidence figures, so that it is cheap and any thread may ask."""
+        counts = dict.fromkeys(list(self._tasks), Progress())
+        for id, runner in list(self._runners.items()):
+            dialogue = runner.dialogue
+            counts[id] = Progress(dialogue.generated, dialogue.context, runner.tool_calls, runner.tool_errors)
+        return counts
 
     def launch(self, orders: Iterable[Order]) -> None:
         source, reused = self._services.source, []
         for order in orders:
             if source is not None and order.start.role is Role.SOLVE:
-                reused.append(saved_attempt(source, self._problem, order))
+                self._tasks[order.id] = None
+                reused.append(self._reuse(source, order))
             else:
-                self._tasks[order.id] = asyncio.create_task(self._attend(order))
-        for ended, transcript in sorted(reused, key=lambda saved: saved[0].at):
-            self._tasks[ended.id] = asyncio.create_task(asyncio.sleep(0))
-            if transcript is not None:
-                self._services.in_background(self._keep(ended.id, transcript))
-                self._transcripts[ended.id] = transcript
+                self._closed.discard(order.id)  # a collection runs a failed attempt again
+                self._tasks[order.id] = asyncio.create_task(self._run(order))
+        for ended in sorted(reused, key=lambda ended: ended.at):
             self.ended.put_nowait(ended)
 
     def wrap_up(self, ids: Iterable[str]) -> None:
         for id in ids:
             self._wrapped.add(id)
             if id in self._runners:
-                self._runners[id].wrap_up()
+                with self._costing_only(id):
+                    self._runners[id].wrap_up()
 
     def cancel(self, ids: Iterable[str]) -> None:
         """Stop these attempts, if they have not ended."""
@@ -77,29 +89,57 @@ class AttemptGroup:
             if task := self._tasks.pop(id, None):
                 task.cancel()
                 self._services.in_background(_finished(task))
-            if (runner := self._runners.pop(id, None)) and id not in self._transcripts:
-                self._services.in_background(self._keep(id, self._close(id, runner)))
+            if self._close(id):
+                self._services.in_background(self._store(id))
+            self._runners.pop(id, None)
 
-    async def _attend(self, order: Order) -> None:
-        id, runner, answer = order.id, None, None
+    @contextmanager
+    def _costing_only(self, id: str) -> Iterator[None]:
+        """Record whatever goes wrong inside, and go on."""
         try:
-            runner = self._runners[id] = await self._runner(order)
-            if id in self._wrapped:
-                runner.wrap_up()
-            ending, answer = await runner.run()
-        except Exception as error:  # no fault may cost more than the attempt that it touched
-            ending = Ending.FAILED
-            self._services.note(
-                ATTEMPT_FAILED, str(error) if isinstance(error, ServerFault) else repr(error), id
-            )
-        finally:
-            if runner is not None and runner.kernel is not None:
-                self._services.in_background(runner.kernel.close())
-        if runner is None:
-            self.ended.put_nowait(Ended(0.0, id, ending, None, 0, 0, 0, 0, None))
-            return
-        await self._keep(id, self._close(id, runner))
-        self.ended.put_nowait(Ended.after(runner.progress(), 0.0, id, ending, answer, runner.entropy()))
+            yield
+        except (ServerFault, InputError) as error:
+            self._services.note(ATTEMPT_FAILED, str(error), id)
+        except (KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        except BaseException as error:  # a panic in a Rust library is not an Exception
+            if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
+                raise
+            self._services.note(OUR_BUG, traceback_of(error), id)
+
+    async def _run(self, order: Order) -> None:
+        id, runner = order.id, None
+        ending, answer, entropy = Ending.FAILED, None, None
+        with self._costing_only(id):
+            try:
+                runner = self._runners[id] = await self._runner(order)
+                if id in self._wrapped:
+                    runner.wrap_up()
+                ending, answer = await runner.run()
+                entropy = runner.entropy()
+            finally:
+                if runner is not None and runner.kernel is not None:
+                    self._services.in_background(runner.kernel.close())
+        if self._close(id):
+            await self._store(id)
+        self.ended.put_nowait(Ended.after(self._progress(id), 0.0, id, ending, answer, entropy))
+
+    def _reuse(self, source: Journal, order: Order) -> Ended:
+        with self._costing_only(order.id):
+            ended, transcript, trace = saved_attempt(source, self._problem, order)
+            if trace:
+                self.traces[order.id] = trace
+            if transcript is not None:
+                self._transcripts[order.id] = transcript
+                self._services.in_background(self._store(order.id))
+            return ended
+        return Ended.after(Progress(), 0.0, order.id, Ending.FAILED)
+
+    def _progress(self, id: str) -> Progress:
+        if runner := self._runners.get(id):
+            with self._costing_only(id):
+                return runner.progress()
+        return Progress()
 
     async def _runner(self, order: Order) -> Runner:
         problem, services = self._problem, self._services
@@ -116,7 +156,7 @@ class AttemptGroup:
         key = f"{services.folder.journal.header.run[:8]}-p{problem.index}-{order.id}"
         # Forks of different parents share an ordinal, and must not share their random numbers.
         number = order.ordinal if order.start.role is Role.SOLVE else 256 + crc32(order.id.encode()) % 9000
-        seed = (context.settings.sampling.seed + number + SEEDS_A_REPEAT * problem.repeat) ** 2
+        seed = (context.settings.sampling.seed + number + SEEDS_A_REPEAT * problem.repeat) ** 2 % 2**62
         return Runner(
             context, dialogue, limits, key, seed, lambda kind, why: services.note(kind, why, order.id)
         )
@@ -125,34 +165,49 @@ class AttemptGroup:
         try:
             return await self._services.clock.in_thread(lambda: notes_for(self._problem.text))
         except Exception as error:
-            self._services.note("retrieval failed", repr(error), "")
+            self._services.note("retrieval failed", traceback_of(error), "")
             return ""
 
     def _parent(self, id: str) -> Parent:
         """A summary stands for the attempt that it retells. If it failed, that attempt speaks for itself."""
-        retold, _, last = id.rpartition(".")
-        endings = [step.event for step in self._problem.steps if isinstance(step.event, Ended)]
-        summary = ""
-        if last.startswith("m"):
-            whole = any(ended.id == id and ended.ending is not Ending.FAILED for ended in endings)
-            transcript, id = self._transcript(id), retold
+        ended, summary = self._problem.ended(), ""
+        if attempt_id.role_of(id) is Role.SUMMARISE:
+            whole = any(each.id == id and each.ending is not Ending.FAILED for each in ended)
+            transcript, id = self._transcript(id), attempt_id.parent_of(id) or id
             summary = last_word_in(transcript) if transcript and whole else ""
-        answers = [e.answer for e in endings if e.id == id or e.id.rpartition(".f")[0] == id]
-        return Parent(
-            self._transcript(id), next((a for a in reversed(answers) if a is not None), None), summary
-        )
+        own = [e for e in ended if e.id == id or (e.role is Role.FOLLOW_UP and e.parents == (id,))]
+        answer = next((each.answer for each in reversed(own) if each.answer is not None), None)
+        return Parent(self._transcript(id), answer, summary)
 
     def _transcript(self, id: str) -> Transcript | None:
         return self._transcripts.get(id) or self._services.folder.journal.transcript(self._problem.index, id)
 
-    def _close(self, id: str, runner: Runner) -> Transcript:
-        runner.dialogue.close()
-        self._transcripts[id] = runner.dialogue.transcript()
-        return self._transcripts[id]
+    def _close(self, id: str) -> bool:
+        """Take the attempt's transcript and trace, once. True if there is now a transcript to store."""
+        if id in self._closed or (runner := self._runners.get(id)) is None:
+            return False
+        self._closed.add(id)
+        with self._costing_only(id):
+            runner.dialogue.close()
+            self._transcripts[id] = runner.dialogue.transcript()
+            if (trace := runner.trace()) is not None:
+                self.traces[id] = trace.text()
+        return id in self._transcripts
 
-    async def _keep(self, id: str, transcript: Transcript) -> None:
-        folder, index = self._services.folder, self._problem.index
-        await self._services.clock.in_thread(lambda: folder.keep(index, id, transcript))
+    async def _store(self, id: str) -> None:
+        folder, index, transcript = self._services.folder, self._problem.index, self._transcripts[id]
+        with self._costing_only(id):
+            try:
+                await self._services.clock.in_thread(
+                    lambda: write_transcript(folder.path, index, id, transcript)
+                )
+            except (OSError, InputError) as error:
+                folder.cannot_write("A transcript", error)
+
+
+def _is_being_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 async def _finished(task: asyncio.Task[None]) -> None:

@@ -18,6 +18,7 @@ class Requests:
     def __init__(self, context: AttemptContext, dialogue: Dialogue, note: NoteFault, key: str = "") -> None:
         self._context, self._dialogue, self._note, self._key = context, dialogue, note, key
         self._sent, self._tokens_before = 0, dialogue.context
+        self._turned_away: list[float] = []  # the pauses taken for a well server's "not now"
         self.begin_turn()
 
     def begin_turn(self) -> None:
@@ -26,8 +27,8 @@ class Requests:
 
     async def send(self, body: dict[str, Any], take: Take) -> None:
         """Give each event of the reply to `take`, until it returns True. Raises ServerFault."""
-        context, client, dialogue = self._context, self._context.client, self._dialogue
-        begun = False
+        client, dialogue = self._context.client, self._dialogue
+        generated, begun = dialogue.generated, False
 
         def take_and_count(event: dict[str, Any]) -> bool:
             nonlocal begun
@@ -37,14 +38,17 @@ class Requests:
                 client.traffic.join(dialogue)
             return over
 
-        await client.gate.opened()
-        self._sent, self._tokens_before, generated = self._sent + 1, dialogue.context, dialogue.generated
+        async with client.slots:
+            await client.gate.opened()
+            await self._stream(body, take_and_count)
+
+    async def _stream(self, body: dict[str, Any], take: Take) -> None:
+        context, client, dialogue = self._context, self._context.client, self._dialogue
+        self._sent, self._tokens_before = self._sent + 1, dialogue.context
         request_id = f"{self._key}-{self._sent}" if self._key else ""
         context.streaming.add(dialogue)
         try:
-            await client.stream(
-                dialogue.path, body, take_and_count, self._silence_s, context.is_crowded, request_id
-            )
+            await client.stream(dialogue.path, body, take, self._silence_s, context.is_crowded, request_id)
         finally:
             context.streaming.discard(dialogue)
             client.traffic.leave(dialogue)
@@ -73,7 +77,7 @@ class Requests:
 
     def _start_afresh(self) -> None:
         self._failures, self._noted = 0, ""
-        self._turned_away: list[float] = []  # the pauses so far
+        self._turned_away = []
 
     def _note_once(self, fault: ServerFault) -> None:
         """A long wait would otherwise fill the journal with one fault."""

@@ -1,24 +1,37 @@
 """A past run's solving attempts, handed to a new run in place of new ones."""
 
+import math
+from typing import NamedTuple
+
 from olympace.journal import Journal, ProblemRecord, Transcript
+from olympace.live.questions import problem_key
+from olympace.policy import attempt_id
 from olympace.policy.records import Ending, Role
-from olympace.policy.referee.protocol import Ended, Order
+from olympace.policy.referee.protocol import Ended, Order, Progress
 
-_UNFINISHED = (Ending.CANCELLED, Ending.FAILED, Ending.LOST)
+UNFINISHED = (Ending.CANCELLED, Ending.FAILED, Ending.LOST)
 
 
-def saved_attempt(source: Journal, problem: ProblemRecord, order: Order) -> tuple[Ended, Transcript | None]:
+class SavedAttempt(NamedTuple):
+    ended: Ended  # its time only orders it among the others
+    transcript: Transcript | None = None
+    trace: str = ""
+
+
+def saved_attempt(source: Journal, problem: ProblemRecord, order: Order) -> SavedAttempt:
     """Solver i is the i-th saved one that finished, by starting order, so that speed does not choose them.
 
-    The event's time is when it ended then. Past the last saved attempt, a solver is cancelled.
+    Past the last saved attempt, a solver is cancelled.
     """
-    wanted = problem.id, problem.repeat, problem.text
-    past = next(each for each in source.problems if (each.id, each.repeat, each.text) == wanted)
-    saved = [each for each in past.attempts if each.role is Role.SOLVE and each.ending not in _UNFINISHED]
-    saved.sort(key=lambda attempt: int(attempt.id[1:]))
+    wanted = problem_key(problem.id, problem.text, problem.repeat)
+    past = next(each for each in source.problems if problem_key(each.id, each.text, each.repeat) == wanted)
+    saved = [each for each in past.attempts if each.role is Role.SOLVE and each.ending not in UNFINISHED]
+    saved.sort(key=lambda attempt: attempt_id.ordinal_of(attempt.id))
     if order.ordinal >= len(saved):
-        return Ended(float("inf"), order.id, Ending.CANCELLED, None, 0, 0, 0, 0, None), None
+        return SavedAttempt(Ended.after(Progress(), math.inf, order.id, Ending.CANCELLED))
     old = saved[order.ordinal]
-    counts = old.tokens, old.context, old.tool_calls, old.tool_errors
-    ended = Ended(old.started_s + old.seconds, order.id, old.ending, old.answer, *counts, old.entropy)
-    return ended, source.transcript(past.index, old.id)
+    # A collection's attempts did not start together; if they had, the shortest would have ended first.
+    at = old.tokens if source.header.kind == "collection" else old.started_s + old.seconds
+    progress = Progress(**{name: getattr(old, name) for name in Progress._fields})
+    ended = Ended.after(progress, at, order.id, old.ending, old.answer, old.entropy)
+    return SavedAttempt(ended, source.transcript(past.index, old.id), past.traces.get(old.id, ""))

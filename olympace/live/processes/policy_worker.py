@@ -1,12 +1,16 @@
 """The policy's process: a recipe comes in, then views, and a decision or a fault goes out for each."""
 
+import io
 import json
 import os
 import pickle
-import signal
+import socket
 import struct
-from typing import IO, Any
+import sys
+from contextlib import suppress
+from typing import Any
 
+from olympace.live.processes import supervisor
 from olympace.policy import Policy
 from olympace.policy.records import PastProblem
 from olympace.policy.referee.consult import consult
@@ -20,39 +24,50 @@ def framed(message: object) -> bytes:
     return SIZE.pack(len(body)) + body
 
 
-def _receive(requests: IO[bytes]) -> Any:
-    if len(head := requests.read(SIZE.size)) < SIZE.size:
-        os._exit(0)
-    return pickle.loads(requests.read(SIZE.unpack(head)[0]))
+def _serve(channel: socket.socket) -> None:
+    requests = channel.makefile("rb")
 
+    def receive() -> Any:
+        if len(head := requests.read(SIZE.size)) < SIZE.size:
+            raise EOFError
+        return pickle.loads(requests.read(SIZE.unpack(head)[0]))
 
-def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    def send(message: object) -> None:
-        replies.write(framed(message))
-        replies.flush()
-
+    recipe = json.loads(receive())
     try:
-        decide = Policy.from_recipe(json.loads(_receive(requests))).decide
+        decide = Policy.from_recipe(recipe).decide
     except Exception as error:
-        send(str(error) or repr(error))
+        channel.sendall(framed(str(error) or repr(error)))
         return
-    send("")
+    channel.sendall(framed(""))
     past: tuple[PastProblem, ...] = ()
     while True:
-        view, seconds = _receive(requests)
+        view = receive()
         past += view.past
-        # If the driver is killed while the policy is stuck, the alarm ends this process.
-        signal.setitimer(signal.ITIMER_REAL, seconds + 1)
         event = consult(decide, view._replace(past=past), view.clock_s)
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        send(event.decision if isinstance(event, Decided) else event.fault)
+        channel.sendall(framed(event.decision if isinstance(event, Decided) else event.fault))
+
+
+def _main(channel: socket.socket) -> None:
+    """The policy runs in a fork. This process stays to end it, and all that it starts."""
+    owner = supervisor.Owner()
+    supervisor.become_supervisor()
+    channel.set_inheritable(False)
+    if (policy := os.fork()) == 0:
+        owner.control.close()
+        supervisor.die_with_supervisor()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True)
+        with suppress(EOFError, ConnectionError):
+            _serve(channel)
+        os._exit(0)
+    channel.close()
+    try:
+        while not os.waitpid(policy, os.WNOHANG)[0] and owner.is_alive() and not owner.has_spoken():
+            pass
+    finally:
+        supervisor.end_descendants()
+    os._exit(0)
 
 
 if __name__ == "__main__":
-    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # what a policy prints goes to standard error
-    try:
-        _serve(*pipes)
-    except BrokenPipeError:
-        os._exit(0)
+    _main(socket.socket(fileno=int(sys.argv[1])))

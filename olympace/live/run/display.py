@@ -1,50 +1,46 @@
-"""A run's progress on standard error: redrawn on a terminal, and plain lines in a log or a notebook."""
+"""A contest's progress: a line for each answer, and on a terminal the attempts that are running."""
 
-import sys
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, TextIO
 
-from rich.console import Console, Group, RenderableType
-from rich.live import Live
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from olympace.journal import ProblemRecord
-from olympace.live.run.session import Run
+from olympace.live.run.contest import Run
+from olympace.live.run.screen import Screen
 from olympace.policy import Attempt, Role, tally
 from olympace.text import clock, printable
 
 MAX_ROWS = 16
 
 
-class Display:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._console = Console(stderr=True, force_jupyter=False, highlight=False)
-        self._live = Live(
-            console=self._console, get_renderable=self.frame, transient=True, refresh_per_second=2
-        )
+class Display(Screen):
+    def __init__(self, run: Run, answers: TextIO | None = None) -> None:
+        """The answers go to `answers`, or else to standard error with the rest."""
+        self._run, self._answers = run, answers
+        super().__init__()
 
     def __enter__(self) -> Self:
         journal = self._run.journal
-        if journal.header.kind != "live":
-            self._say("A rehearsal: the attempts, their answers and the times are simulated.")
+        if journal.simulated:
+            self.say("A rehearsal: the attempts, their answers and the times are simulated.")
         if self._run.folder.resumed:
-            self._say(f"Resuming: {len(journal.problems)} answered, {clock(journal.clock_s)} spent.")
-        if self._console.is_terminal and sys.stderr.isatty():
-            self._live.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._live.stop()
+            self.say(f"Resuming: {len(journal.problems)} answered, {clock(journal.clock_s)} spent.")
+        for problem in journal.problems if self._answers else ():
+            self.answered(problem)
+        return super().__enter__()
 
     def answered(self, problem: ProblemRecord) -> None:
         mark = "right" if problem.answer == problem.truth else f"wrong, it is {problem.truth}"
         reason = problem.reason if problem.truth is None else f"{problem.reason}; {mark}"
         faults = f", faults: {len(problem.faults)}" if problem.faults else ""
-        self._say(
+        left_s = max(0.0, self._run.plan.rules.limit_s - problem.started_s - problem.seconds)
+        self.say(
             f"{self._title(problem)}: {problem.answer} ({reason}). {_votes(problem.attempts)}. "
-            f"{len(problem.attempts)} attempts{faults}, {clock(problem.seconds)}; {self._left()}."
+            f"{len(problem.attempts)} attempts{faults}, {clock(problem.seconds)}; {clock(left_s)} left.",
+            self._answers,
         )
 
     def frame(self) -> RenderableType:
@@ -58,7 +54,9 @@ class Display:
         rows = [
             (a.id, a.ending.replace("_", " "), a.answer, a.tokens, a.tool_calls, a.tool_errors) for a in ended
         ]
-        rows += [(id, "running", None, so_far[0], *so_far[2:]) for id, so_far in group.progress().items()]
+        rows += [
+            (id, "running", None, p.tokens, p.tool_calls, p.tool_errors) for id, p in group.counts().items()
+        ]
         for row in rows[-MAX_ROWS:]:
             table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
         elapsed = clock(self._run.now() - problem.started_s)
@@ -73,9 +71,6 @@ class Display:
 
     def _left(self) -> str:
         return f"{clock(max(0.0, self._run.plan.rules.limit_s - self._run.now()))} left"
-
-    def _say(self, line: str) -> None:
-        self._console.print(Text(printable(line)), soft_wrap=True)
 
 
 def _votes(attempts: Sequence[Attempt]) -> str:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from olympace.journal import ProblemRecord
-from olympace.journal.entries import Answered, Question, Step
+from olympace.journal.entries import NO_VOTE, Answered, Question, Step, Traced
 from olympace.journal.replaying import feed, new_referee
 from olympace.live.attempts.group import AttemptGroup, RunServices
 from olympace.live.processes.policy_process import PolicyProcess
+from olympace.live.run.fault_log import POLICY_FAILED, VOTE_LOST
+from olympace.live.run.no_vote import ServerState, cause_of
 from olympace.policy.referee.protocol import (
     Answer,
     Ask,
@@ -26,12 +28,19 @@ from olympace.policy.referee.protocol import (
 )
 from olympace.policy.referee.referee import Referee
 
-POLICY_FAILED = "policy fault"
 _ROUNDING_S = 1e-6  # so that `Woke` never comes before its time
 
 
 class Driver:
-    def __init__(self, services: RunServices, policy: PolicyProcess, now: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        services: RunServices,
+        policy: PolicyProcess,
+        now: Callable[[], float],
+        server_state: Callable[[float], ServerState],
+    ) -> None:
+        """`server_state` tells how the server has been since a time on the contest's clock."""
+        self._server_state = server_state
         self.group: AttemptGroup | None = None
         self._services, self._policy, self._now = services, policy, now
         self._folder, self._journal = services.folder, services.folder.journal
@@ -42,7 +51,7 @@ class Driver:
         self._folder.write(question)
         step = Step(Posed(self._now()), {})
         self._folder.write(step)
-        return await self._see_through(referee, feed(referee, step))
+        return await self._drive(referee, feed(referee, step))
 
     async def resume(self) -> ProblemRecord:
         """Finish the problem that the journal leaves open."""
@@ -52,7 +61,7 @@ class Driver:
             step = Step(Resumed(self._now()), self._journal.pending.steps[-1].progress)
             self._folder.write(step)
             commands = feed(referee, step)
-        return await self._see_through(referee, commands)
+        return await self._drive(referee, commands)
 
     def _rebuilt(self) -> tuple[Referee, list[Command]]:
         """The referee as the journal leaves it, and its last commands. No policy is asked."""
@@ -62,7 +71,7 @@ class Driver:
                 commands = feed(referee, step)
         return referee, commands
 
-    async def _see_through(self, referee: Referee, commands: list[Command]) -> ProblemRecord:
+    async def _drive(self, referee: Referee, commands: list[Command]) -> ProblemRecord:
         problem, self._referee = self._journal.pending, None
         assert problem is not None
         group = self.group = AttemptGroup(self._services, problem)
@@ -82,17 +91,36 @@ class Driver:
                 event = await (self._ask(last) if isinstance(last, Ask) else self._wait(last, group))
                 if isinstance(event, Ended):
                     group.cancel([event.id])
+                self._write_traces(group)
                 step = Step(event, group.progress())
                 self._folder.write(step)
                 commands = feed(referee, step)
-            if last.fault is not None:
-                self._services.note(POLICY_FAILED, last.fault, "")
-            self._folder.write(Answered(self._now(), *last.problem, last.fault))
         finally:
             group.cancel(group.progress())
+            self._write_traces(group)
             self.group = None
+        self._write_answer(last, problem)
         self._referee = referee
         return problem
+
+    def _write_traces(self, group: AttemptGroup) -> None:
+        while group.traces:
+            self._folder.write(Traced(self._now(), *group.traces.popitem()))
+
+    def _write_answer(self, answer: Answer, record: ProblemRecord) -> None:
+        problem, reason = answer.problem, answer.problem.reason
+        if answer.fault is not None:
+            self._services.note(POLICY_FAILED, answer.fault, "")
+        by_default = problem.answer == self._journal.header.rules.min_answer
+        if by_default and all(attempt.answer is None for attempt in problem.attempts):
+            cause = cause_of(problem, record.faults, answer.fault, self._server_state(problem.started_s))
+            reason += NO_VOTE + cause.text
+            if cause.is_fault:
+                self._services.note(VOTE_LOST, cause.text, "")
+        times = problem.started_s, problem.seconds
+        self._folder.write(
+            Answered(self._now(), problem.answer, reason, *times, problem.attempts, answer.fault)
+        )
 
     async def _ask(self, ask: Ask) -> Event:
         with self._services.clock.held():

@@ -1,6 +1,5 @@
 """A run's folder: claimed by one process, begun or resumed, and written as things happen."""
 
-import logging
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,75 +7,87 @@ from filelock import FileLock, Timeout
 
 from olympace.errors import InputError
 from olympace.files import PathLike
-from olympace.journal import Header, Journal, Transcript, read_journal
+from olympace.journal import Header, Journal, read_journal
 from olympace.journal.entries import JOURNAL_NAME, Entry
-from olympace.journal.transcripts import write_transcript
 from olympace.journal.writer import JournalWriter
+from olympace.live.run.outbox import warn
+from olympace.policy import Policy
 
-logger = logging.getLogger("olympace")
+
+def policy_to_resume(policy: Policy, folder: PathLike | None) -> Policy:
+    """`policy` as the run in `folder` understood it, if an older release began that run."""
+    if folder is None or not (Path(folder) / JOURNAL_NAME).exists():
+        return policy
+    return policy.resuming(read_journal(folder).header.policy_recipe) or policy
 
 
 class RunFolder:
     """Nothing is written until the first entry, so a start-up that fails leaves no run behind.
 
-    A full disk costs the record from there on, never the run.
+    A full disk costs the record from there on, never the run. `trouble` says what first went wrong.
     """
 
-    def __init__(self, folder: PathLike, header: Header) -> None:
-        self.folder = Path(folder)
+    def __init__(self, path: PathLike, header: Header, policy: Policy) -> None:
+        self.path = Path(path)
+        self.trouble: str | None = None
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._lock = FileLock(self.folder / ".lock", thread_local=False)
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock = FileLock(self.path / ".lock", thread_local=False)
             self._lock.acquire(blocking=False)
         except Timeout as error:
-            raise InputError(f"{self.folder}: is in use by another run") from error
+            raise InputError(f"{self.path}: is in use by another run") from error
         except OSError as error:
-            raise InputError(f"{self.folder}: cannot be a run's folder: {error.strerror}") from error
+            raise InputError(f"{self.path}: cannot be a run's folder: {error.strerror}") from error
         self._writer: JournalWriter | None = None
-        self._broken = False
+        self._unwritable: set[str] = set()
         try:
-            self.resumed = (self.folder / JOURNAL_NAME).exists()
-            self.journal = read_journal(self.folder) if self.resumed else Journal(self.folder, header)
-            self._check_same(self.journal.header, header)
+            self.resumed = (self.path / JOURNAL_NAME).exists()
+            self.journal = read_journal(self.path) if self.resumed else Journal(self.path, header)
+            self.policy = self._same_run(self.journal.header, header, policy) if self.resumed else policy
         except InputError:
             self._lock.release()
             raise
 
-    def _check_same(self, held: Header, wanted: Header) -> None:
-        differences = {
-            f"a {held.kind} run": held.kind != wanted.kind and held.inputs != wanted.inputs,
-            f"another policy or other settings ({held.policy_name})": held.policy_hash != wanted.policy_hash,
-            f"{held.rules.problems} problems in {held.rules.limit_s:g} s": held.rules != wanted.rules,
-            "other problems or inputs": (held.inputs, held.reused_from)
-            != (wanted.inputs, wanted.reused_from),
-        }
-        for what, differs in differences.items():
-            if differs:
-                raise InputError(
-                    f"{self.folder}: holds a different run: {what}. Repeat its command to resume it, or "
-                    "name another folder"
-                )
+    def _same_run(self, held: Header, wanted: Header, policy: Policy) -> Policy:
+        """The policy to go on with. Raises InputError if the folder holds something else."""
+        resuming = policy.resuming(held.policy_recipe)
+        other_inputs = (held.inputs, held.reused_from) != (wanted.inputs, wanted.reused_from)
+        one_collects = "collection" in (held.kind, wanted.kind)
+        if held.kind != wanted.kind and (other_inputs or one_collects):
+            what = "a collection" if held.kind == "collection" else f"a {held.kind} run"
+        elif resuming is None:
+            what = f"another policy or other settings ({held.policy_name})"
+        elif held.rules != wanted.rules and not one_collects:
+            what = f"{held.rules.problems} problems in {held.rules.limit_s:g} s"
+        elif other_inputs or held.rules != wanted.rules:
+            what = "other problems or inputs"
+        else:
+            return resuming
+        raise InputError(
+            f"{self.path}: holds a different run: {what}. Repeat its command to resume it, or "
+            "name another folder"
+        )
 
     def write(self, entry: Entry) -> None:
         self.journal.add(entry)
-        if self._broken:
+        if "The journal" in self._unwritable:
             return
         try:
             if self._writer is None:
-                self._writer = JournalWriter(self.folder, None if self.resumed else self.journal.header)
+                self._writer = JournalWriter(self.path, None if self.resumed else self.journal.header)
             self._writer.write(entry)
         except (OSError, InputError) as error:
-            self._broken = True
-            logger.warning("The journal cannot be written (%s). The run goes on without it.", error)
+            self.cannot_write("The journal", error)
 
-    def keep(self, problem: int, attempt: str, transcript: Transcript) -> None:
-        try:
-            write_transcript(self.folder, problem, attempt, transcript)
-        except (OSError, InputError) as error:
-            logger.warning("A transcript cannot be written (%s).", error)
+    def cannot_write(self, what: str, error: Exception) -> None:
+        self.trouble = self.trouble or str(error)
+        if what not in self._unwritable:
+            self._unwritable.add(what)
+            warn(f"{what} cannot be written ({error}). The run goes on without it.")
 
     def close(self) -> None:
         if self._writer is not None:
             with suppress(OSError):
                 self._writer.close()
-        self._lock.release()
+        with suppress(OSError):
+            self._lock.release()

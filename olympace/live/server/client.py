@@ -1,7 +1,9 @@
 """HTTP to an OpenAI-compatible server: streams that can be cut from outside, and faults with names."""
 
+import asyncio
 import math
 import os
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -54,6 +56,7 @@ class Client:
     def __init__(self, url: Callable[[], str], clock: Clock) -> None:
         self.url, self._clock = url, clock
         self.gate, self.traffic = Gate(clock, self._check), Traffic(clock)
+        self.slots = asyncio.Semaphore(sys.maxsize)  # for attempts' requests; a collection has fewer
         self.starting = True  # meanwhile, each short request that works becomes the one known to be good
         self._known_good: tuple[str, dict[str, Any]] | None = None
         self._heard_at = -math.inf

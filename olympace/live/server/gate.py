@@ -13,7 +13,7 @@ from olympace.live.run.clock import Clock
 from olympace.live.server.faults import ServerFault
 
 PAUSES_S = (1.0, 2.0, 4.0, 8.0)  # between tries of the good request; the last one repeats
-RATE_LIMIT_S = 2.0  # after a 429 that names no time
+RATE_LIMIT_S = 2.0  # after a 429 that names no time; the longest pause if there was trouble just before
 
 
 class Gate:
@@ -34,7 +34,9 @@ class Gate:
 
     async def wait_out(self, fault: ServerFault) -> bool:
         """Return once the server is well. True if it was not, so that the request was not to blame."""
-        pause_s = fault.retry_after_s or (RATE_LIMIT_S if fault.status == 429 else 0.0)
+        pause_s = fault.retry_after_s
+        if pause_s is None and fault.status == 429 and self.trouble is None:
+            pause_s = PAUSES_S[-1] if self._clock.now() - self.troubled_at < RATE_LIMIT_S else RATE_LIMIT_S
         if pause_s:
             self._hold(fault, pause_s)
         if self._waiting is None:

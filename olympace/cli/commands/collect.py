@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from olympace.cli.options import AsJson
+from olympace.cli.output import print_json, say
+from olympace.cli.server_options import Backend, MaxAnswer, MinAnswer, Model, Urls, Vllm, policy_on
+
+
+def command(
+    problems: Annotated[Path, Argument(help="A file of problems (CSV, JSON Lines, JSON or Parquet).")],
+    folder: Annotated[
+        Path, Option("-o", "--output", help="The collection's folder. The same command resumes it.")
+    ],
+    attempts: Annotated[
+        int, Option("--attempts", help="For each problem. A larger number adds to the folder.")
+    ],
+    url: Urls = None,
+    model: Model = None,
+    concurrency: Annotated[
+        int | None,
+        Option("--concurrency", help="The most requests at once. Default: from the server, up to 64."),
+    ] = None,
+    policy: Annotated[
+        str | None,
+        Option(
+            "--policy", metavar="SETTINGS", help="A policy whose settings are used, as in vote:effort=low."
+        ),
+    ] = None,
+    limit: Annotated[
+        float | None, Option("--limit", metavar="SECONDS", help="Stop after this long. Default: never.")
+    ] = None,
+    backend: Backend = None,
+    vllm: Vllm = None,
+    min_answer: MinAnswer = 0,
+    max_answer: MaxAnswer = 99_999,
+    as_json: AsJson = False,
+) -> None:
+    """Run many real attempts to their ends, to judge policies and models on them later."""
+    from olympace.live import collect  # first: it names the extra to install
+
+    # isort: split
+    from olympace.cli.runs import final_output, run_output, say_faults
+    from olympace.live.defaults import COLLECTING_POLICY
+    from olympace.live.server.connect import one_url
+
+    with run_output(folder, as_json):
+        collection = collect(
+            problems,
+            folder=folder,
+            attempts=attempts,
+            policy=policy_on(backend, policy or COLLECTING_POLICY),
+            url=one_url(url),
+            model=model,
+            concurrency=concurrency,
+            limit_s=limit,
+            min_answer=min_answer,
+            max_answer=max_answer,
+            vllm_command=vllm,
+        )
+    with final_output(collection.journal):
+        if as_json:
+            print_json(collection.as_json())
+        else:
+            for line in collection.lines():
+                say(line)
+            say_faults(collection.journal)
+            say(f"Next: olympace compare pace@{folder} baseline@{folder}")
+    if collection.failed:
+        raise Exit(1)

@@ -1,0 +1,161 @@
+"""A collection under way: it keeps the server full of attempts, and records each as it ends."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+
+from olympace.errors import InputError
+from olympace.files import PathLike
+from olympace.journal import ProblemRecord
+from olympace.journal.collection import Collected, Listed
+from olympace.journal.entries import Question, Tick
+from olympace.live.attempts.context import AttemptContext
+from olympace.live.attempts.group import AttemptGroup
+from olympace.live.attempts.saved import UNFINISHED
+from olympace.live.collecting.kv_forecast import KvForecast
+from olympace.live.collecting.speed import time_batches
+from olympace.live.collecting.work import Missing, finished_solvers, missing_attempts, needs_follow_up
+from olympace.live.run.session import TICK_S, Plan, Session
+from olympace.policy import attempt_id
+from olympace.policy.records import Attempt, Ending, Role, Start
+from olympace.policy.referee.protocol import Ended, Order
+
+STREAMS = 64  # by default, where the KV capacity is known and so guards the server
+STREAMS_UNGUARDED = 16
+TRIES = 3  # of an attempt that faults end
+
+
+class Collector(Session):
+    def __init__(self, plan: Plan, folder: PathLike, questions: Sequence[Question], attempts: int) -> None:
+        super().__init__(plan, folder)
+        self._questions, self._attempts = questions, attempts
+        self.wanted = attempts * len(questions)
+        self.left = self.wanted - attempts * len(self.journal.problems) + len(self._missing())
+        self.done = 0  # since this process began
+        self.began_s: float | None = None  # when it began on the attempts
+        self._running: dict[asyncio.Task[None], AttemptGroup] = {}
+        self._changed = asyncio.Event()
+
+    @property
+    def streams(self) -> int:
+        return len(self.context.streaming) if self.context else 0
+
+    async def collect(self, concurrency: int | None, limit_s: float | None) -> None:
+        """Call it once start-up has succeeded. Attempts that are cut short are recorded as cancelled."""
+        assert self.context is not None
+        context = self.context
+        for question in self._questions[len(self.journal.problems) :]:
+            self.folder.write(Listed(self.now(), question.id, question.text, question.truth))
+        streams = concurrency or _default_streams(context)
+        context.client.slots = asyncio.Semaphore(streams)
+        try:
+            with suppress(TimeoutError):
+                async with self.plan.clock.timeout(limit_s or 1e12):
+                    await self._time_small_batches(context, streams)
+                    await self._keep_full(context, streams)
+        finally:
+            for task in self._running:
+                task.cancel()
+            await asyncio.gather(*self._running, return_exceptions=True)
+            self._write_timing()
+
+    def _missing(self) -> deque[Missing]:
+        return deque(missing_attempts(self.journal, self._attempts))
+
+    def _model_changed(self, change: str) -> None:
+        raise InputError(f"the collection in {self.folder.path} {change}; name another folder")
+
+    async def _time_small_batches(self, context: AttemptContext, streams: int) -> None:
+        context.client.traffic.timing(self.now())  # start-up's requests are not typical
+        if not any(problem.attempts for problem in self.journal.problems):
+            await time_batches(context, min(streams, STREAMS), self._write_timing)
+
+    async def _keep_full(self, context: AttemptContext, streams: int) -> None:
+        # Spare attempts wait for a stream, so that one in a tool call does not leave its stream idle.
+        most = streams + 1 + streams // (8 if context.pool is None else 2)
+        forecast = KvForecast(context.kv_capacity, context.context_limit)
+        for problem in self.journal.problems:
+            for attempt in finished_solvers(problem):
+                forecast.add_ended(attempt.context)
+        missing, self.began_s = self._missing(), self.now()
+        tick_at = self.now() + TICK_S
+        while missing or self._running:
+            if self.folder.trouble is not None:
+                raise InputError(f"{self.folder.trouble}. The same command goes on once there is room")
+            while missing and len(self._running) < most and self._has_room(context, forecast):
+                work = missing.popleft()
+                group = AttemptGroup(self.services, work.problem)
+                task = asyncio.create_task(self._fill(work, group, forecast))
+                task.add_done_callback(lambda _: self._changed.set())
+                self._running[task] = group
+            with suppress(TimeoutError):
+                async with self.plan.clock.timeout(tick_at - self.now()):
+                    await self._changed.wait()
+            self._changed.clear()
+            for task in [task for task in self._running if task.done()]:
+                del self._running[task]
+                task.result()
+            if self.now() >= tick_at - 1e-6:
+                tick_at = self.now() + TICK_S
+                self._write_timing()
+
+    def _has_room(self, context: AttemptContext, forecast: KvForecast) -> bool:
+        if not context.kv_is_known:
+            return True
+        groups = self._running.values()
+        return forecast.has_room([sum(each.context for each in g.counts().values()) for g in groups])
+
+    async def _fill(self, missing: Missing, group: AttemptGroup, forecast: KvForecast) -> None:
+        solver, retrieval = missing.finished, self.plan.policy.settings.retrieval
+        if solver is None:
+            start = Start(notes=bool(retrieval.corpus) and retrieval.gate == "always")
+            solver = await self._run(missing.problem, group, start, missing.ordinal)
+            if solver.ending not in UNFINISHED:
+                forecast.add_ended(solver.context)
+        if needs_follow_up(solver):
+            await self._run(missing.problem, group, Start(Role.FOLLOW_UP, (solver.id,)), 0)
+        self.left, self.done = self.left - 1, self.done + 1
+
+    async def _run(self, problem: ProblemRecord, group: AttemptGroup, start: Start, ordinal: int) -> Attempt:
+        for _ in range(TRIES):
+            order = Order(
+                attempt_id.in_series(attempt_id.series_of(start), ordinal), ordinal, start, self.now()
+            )
+            group.launch([order])
+            try:
+                ended = await group.ended.get()
+            except asyncio.CancelledError:
+                progress = group.progress()[order.id]
+                group.cancel([order.id])
+                if progress.tokens:
+                    self._record(
+                        problem, group, order, Ended.after(progress, 0.0, order.id, Ending.CANCELLED)
+                    )
+                raise
+            group.cancel([order.id])
+            if ended.ending is not Ending.FAILED:
+                break
+        return self._record(problem, group, order, ended)
+
+    def _record(self, problem: ProblemRecord, group: AttemptGroup, order: Order, ended: Ended) -> Attempt:
+        figures = {name: value for name, value in ended._asdict().items() if name in Attempt._fields}
+        start, now = order.start, self.now()
+        attempt = Attempt(
+            role=start.role,
+            parents=start.parents,
+            started_s=order.started_s,
+            seconds=now - order.started_s,
+            **figures,
+        )
+        self.folder.write(Collected(now, problem.index, attempt, group.traces.pop(order.id, "")))
+        return attempt
+
+    def _write_timing(self) -> None:
+        assert self.context is not None
+        self.folder.write(self.context.client.traffic.timing(self.now()) or Tick(self.now()))
+
+
+def _default_streams(context: AttemptContext) -> int:
+    usual = context.slots or (STREAMS if context.kv_is_known else STREAMS_UNGUARDED)
+    return min(usual, STREAMS, context.settings.serving.max_sequences)

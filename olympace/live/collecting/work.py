@@ -1,0 +1,42 @@
+"""Which attempts a collection still lacks, and in what order to run them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from olympace.journal import Journal, ProblemRecord
+from olympace.live.attempts.saved import UNFINISHED
+from olympace.policy import attempt_id
+from olympace.policy.records import Attempt, Ending, Role
+
+
+class Missing(NamedTuple):
+    """A solving attempt that must be run, or only followed up."""
+
+    problem: ProblemRecord
+    ordinal: int
+    finished: Attempt | None
+
+
+def finished_solvers(problem: ProblemRecord) -> list[Attempt]:
+    return [each for each in problem.attempts if each.role is Role.SOLVE and each.ending not in UNFINISHED]
+
+
+def needs_follow_up(solver: Attempt) -> bool:
+    """As a policy with `follow_up` would decide."""
+    return solver.ending is Ending.NO_ANSWER
+
+
+def missing_attempts(journal: Journal, attempts: int) -> Iterator[Missing]:
+    """Each problem's first attempt, then each one's second: a stop leaves them with about equal counts."""
+    finished = [
+        {each.id: each for each in problem.attempts if each.ending not in UNFINISHED}
+        for problem in journal.problems
+    ]
+    for ordinal in range(attempts):
+        id = attempt_id.make(Role.SOLVE, ordinal)
+        for problem, known in zip(journal.problems, finished, strict=True):
+            solver = known.get(id)
+            if solver is None or (
+                needs_follow_up(solver) and attempt_id.make(Role.FOLLOW_UP, 0, id) not in known
+            ):
+                yield Missing(problem, ordinal, solver)
