@@ -23,8 +23,10 @@ def test_with_no_policy_named_every_current_preset_is_compared(cli):
 
 
 def test_a_single_run_has_no_interval_and_says_so(cli):
-    assert "unknown" in cli("compare", "baseline", "vote", "--runs", 1, "--report", "r.html").out
-    assert cli("compare", "baseline", "vote", "--runs", 1, "--json").json["policies"][1]["delta_ci"] == [
+    assert "unknown" in cli("compare", "baseline", "vote", "--runs", 1, "--problems", 2).out
+    assert cli("compare", "baseline", "vote", "--runs", 1, "--problems", 2, "--json").json["policies"][1][
+        "delta_ci"
+    ] == [
         None,
         None,
     ]
@@ -63,8 +65,8 @@ def test_sweep_and_break_even_write_their_pages(cli):
     )
     assert len(printed.json["points"]) == 4
     assert Path("s.png").read_bytes().startswith(b"\x89PNG") and "floor_s" in Path("s.html").read_text()
-    assert "Overtakes pace at" in cli("break-even", *QUICK, "--report", "b.html").out
-    assert Path("b.html").read_text().count("<img") == 6
+    assert "Overtakes pace at" in cli("break-even", "judge", "confidence", *QUICK, "--report", "b.html").out
+    assert Path("b.html").read_text().count("<img") == 2
 
 
 @pytest.mark.parametrize("policy", ["pace", "judged", "continuation"])
@@ -76,7 +78,7 @@ def test_a_simulated_journal_replays_and_is_never_overwritten(cli, policy):
 
 
 def test_a_tuned_file_runs_in_compare(cli):
-    assert cli("tune", "lead", "-o", "t.toml", "--trials", 2, *QUICK).code == 0
+    assert cli("tune", "lead", "-o", "t.toml", "--trials", 2, "--scenario", "hard", *QUICK).code == 0
     assert cli("compare", "t.toml", *QUICK, "--json").json["policies"][0]["name"] == "t.toml"
 
 
@@ -94,6 +96,8 @@ def test_a_tuned_file_runs_in_compare(cli):
         ("compare baseline@p.json --report p.json", "is also an input"),
         ("compare baseline@gone.json", "gone.json: cannot be read"),
         ("compare --pool gone.csv", "gone.csv"),
+        ("compare --speed 0", "speed must be from"),
+        ("compare --speed 2 --speed a=3", "one FACTOR for all"),
         ("policies nope", "unknown policy"),
         ("sweep baseline atempts=1,2", "did you mean 'attempts'"),
         ("sweep baseline attempts=9:3", "from low to high"),
@@ -136,3 +140,33 @@ def test_an_output_is_replaced_whole_or_not_at_all():
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("out.txt", "old")]
+
+
+def test_three_policies_fit_18_lines_of_100_columns_with_one_interval_each(cli):
+    long_name = "baseline:attempts=12,stop=6,vote=centric,follow_up=true,floor_s=100"
+    asked = ("compare", "baseline", "pace", long_name, *QUICK, "--limit", 3000)
+    printed = cli(*asked)
+    lines = (printed.out + printed.err).splitlines()
+    assert len(lines) <= 18 and max(map(len, lines)) <= 100
+    assert lines[0].startswith("In simulation") and "the shipped profile" in printed.out
+    intervals = set(re.findall(r"([+-]\d+\.\d\d)\s+to\s+([+-]\d+\.\d\d)", printed.out))
+    rivals = cli(*asked, "--json").json["policies"][1:]
+    assert intervals == {tuple(f"{end:+z.2f}" for end in each["delta_overall_ci"]) for each in rivals}
+    details = cli(*asked, "--details").out
+    assert details.startswith(printed.out) and "Outvoted" in details and "Outvoted" not in printed.out
+    assert max(map(len, details.splitlines())) <= 100
+
+
+def test_a_policy_that_crashed_comes_first_with_its_line_and_is_not_ranked(cli):
+    lines = [
+        "from olympace.policy import load_policy",
+        "usual = load_policy('baseline').decide",
+        "def f(view):",
+    ]
+    Path("own.py").write_text(
+        "\n".join([*lines, "    1 / (view.problems_left - 1)", "    return usual(view)"])
+    )
+    printed = cli("compare", "vote:attempts=1", "own.py:f", *QUICK)
+    assert printed.out.startswith("own.py:f crashed: ZeroDivisionError: division by zero (own.py, line 4).")
+    assert re.search(r"own.py:f +– +– +– +– +crashed", printed.out) and "scores best" not in printed.out
+    assert "no reference" in cli("compare", "own.py:f", "baseline", *QUICK).out

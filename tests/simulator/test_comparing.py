@@ -26,12 +26,14 @@ def test_a_majority_agrees_with_the_binomial():
         "no_box": 0,
         "tokens": 100,
     }
-    (five,) = compare("vote:attempts=5", assume=two_answers, runs=300, limit_s=1e6, workers=1).policies
+    (five,) = compare(
+        "vote:attempts=5", assume=two_answers, runs=300, problems=10, limit_s=1e6, workers=1
+    ).policies
     expected = sum(comb(5, right) * 0.6**right * 0.4 ** (5 - right) for right in (3, 4, 5))
-    assert five.mean == pytest.approx(50 * expected, abs=3 * five.sd / 300**0.5)
-    assert five.sd == pytest.approx((50 * expected * (1 - expected)) ** 0.5, rel=0.12)
-    assert five.perfect_chooser == pytest.approx(50 * (1 - 0.4**5), abs=0.15)
-    assert five.voting_limit == 50
+    assert five.mean == pytest.approx(10 * expected, abs=3 * five.sd / 300**0.5)
+    assert five.sd == pytest.approx((10 * expected * (1 - expected)) ** 0.5, rel=0.12)
+    assert five.perfect_chooser == pytest.approx(10 * (1 - 0.4**5), abs=0.06)
+    assert five.voting_limit == 10
 
 
 def test_a_policy_against_itself_differs_by_nothing_but_may_win_a_real_run():
@@ -68,10 +70,10 @@ def test_a_contender_with_its_own_profile_carries_that_profiles_draws(tmp_path):
     )
     unsure.save(tmp_path / "new.json")
     _, new = compare(
-        ["baseline", f"baseline@{tmp_path}/new.json"], profile=shipped, runs=20, stress_runs=10, workers=1
+        ["baseline", f"baseline@{tmp_path}/new.json"], profile=shipped, runs=4, **QUICK | {"stress_runs": 4}
     ).policies
     assert new.delta_ci == (0, 0)
-    assert new.delta_overall_ci[0] < -5 and new.delta_draws_sd > 3
+    assert new.delta_overall_ci[0] < -1 and new.delta_draws_sd > 0.6
     assert list(new.scenarios) == list(SCENARIOS)
 
 

@@ -1,12 +1,13 @@
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from olympace import InputError
-from olympace.policy import Rules, load_policy
-from olympace.simulator import break_even, compare, sweep, tune
+from olympace.policy import GoOn, Rules, Submit, load_policy, solvers
+from olympace.simulator import break_even, compare, load_profile, sweep, tune
 from olympace.simulator.experiments.break_even import overtakes_at
 from olympace.simulator.experiments.frames import break_even_table
 from olympace.simulator.montecarlo.wording import interval
@@ -20,6 +21,7 @@ def test_a_real_gain_is_found_and_the_file_carries_everything(tmp_path):
         "baseline:cap_s=20,floor_s=20,tool_timeout=9",
         tmp_path / "t.toml",
         ranges={"floor_s": "20:400"},
+        scenarios=["profile", "easy", "hard"],
         trials=4,
         runs=3,
         **SMALL,
@@ -105,6 +107,45 @@ def test_a_version_1_study_goes_on(tmp_path):
     assert json.loads(study.read_text())["trials"][:-1] == before
 
 
+def test_an_old_study_goes_on_with_its_own_policy_ranges_and_profile(tmp_path):
+    study = Path(shutil.copy(FORMATS / "pace-study-v1.json", tmp_path))
+    before = json.loads(study.read_text())
+    tuned = tune("pace", tmp_path / "t.toml", study=study, trials=4, runs=2, problems=4, workers=1)
+    after = json.loads(study.read_text())
+    assert after | {"trials": after["trials"][:3]} == before and len(after["trials"]) == 4
+    assert "the profile stored in pace-study-v1.json" in tuned.method
+    written = tomllib.loads((tmp_path / "t.toml").read_text())
+    assert (written["version"], written["policy"]) == (2, "pace1")
+    with pytest.raises(InputError, match="another profile"):
+        tune("pace", tmp_path / "t.toml", study=study, profile=load_profile(), runs=2, problems=4)
+
+
+def test_the_file_keeps_a_users_vote_and_a_setting_chosen_at_its_default(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def first(attempts):\n    return attempts[0].answer if attempts else None\n"
+    )
+    (tmp_path / "out").mkdir()
+    asked = {"ranges": {"attempts": "2"}, "scenarios": ["profile"], "trials": 1, "runs": 2, **SMALL}
+    tune(f"vote:vote={tmp_path}/mine.py:first,temperature=1", tmp_path / "out" / "t.toml", **asked)
+    policy = load_policy(tmp_path / "out" / "t.toml")
+    assert policy.own_vote.function == "first" and "temperature" in policy.given
+
+
+def test_a_sweep_allows_for_having_picked_its_best_point():
+    def pick(view, place=0):
+        if view.finished:
+            return Submit(sorted(view.finished)[place].answer)
+        return GoOn(solvers(8), ask_after=8)
+
+    noise = sweep(pick, {"place": range(8)}, runs=6, limit_s=1e6, **SMALL)
+    best = noise.loc[noise["mean"].argmax()]
+    assert best["delta"] > 0 and not noise.attrs["real"] and "may be chance" in noise.attrs["conclusion"]
+    widening = (best["overall_high"] - best["delta"]) / (best["delta_high"] - best["delta"])
+    assert widening == pytest.approx(4.382 / 2.571, abs=0.01)  # Student's t for 7 tries, and for 1
+    real = sweep("baseline:cap_s=20,floor_s=20", {"floor_s": [20, 400]}, runs=6, **SMALL)
+    assert real.attrs["best"] == {"floor_s": 400} and real.attrs["conclusion"].startswith("The gain is real")
+
+
 def test_a_sweep_varies_policy_and_profile_together():
     table = sweep("vote", {"attempts": "1:8:2", "difficulty": [-2, 2]}, runs=20, **SMALL)
     assert table[["attempts", "profile.difficulty"]].to_numpy().tolist() == [[1, -2], [1, 2], [8, -2], [8, 2]]
@@ -116,7 +157,7 @@ def test_a_sweep_varies_policy_and_profile_together():
 def test_the_break_even_point_is_where_the_line_last_crosses():
     assert overtakes_at([0, 1, 2, 3], [0.1, -1, -1, 3]) == 2.25
     assert overtakes_at([0, 1], [-2, -1]) is None
-    table = break_even(["accuracy", "judge"], runs=12, workers=1)
+    table = break_even(["accuracy", "judge"], runs=8, problems=15, workers=1)
     assert table.attrs["crossings"][0]["at"] == 0  # a model that is no more accurate ties with itself
     judged = table.query("idea == 'judge' and rival == 'baseline'")["mean"].tolist()
     assert judged == sorted(judged) and judged[-1] > judged[0]

@@ -16,7 +16,7 @@ from olympace.simulator.model.profile import DECLARED
 from olympace.simulator.model.scenarios import at_speed
 from olympace.simulator.montecarlo import wording
 from olympace.simulator.montecarlo.batches import Sample, joined
-from olympace.simulator.montecarlo.caveats import caveats, other_setup
+from olympace.simulator.montecarlo.caveats import caveats, why_no_score
 from olympace.simulator.montecarlo.contenders import MAX_RUNS, whole
 from olympace.simulator.montecarlo.sources import ProfileLike, Source, common_source
 from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_simulations
@@ -149,7 +149,7 @@ def break_even(
             "axis": idea.axis,
             "brief_axis": idea.brief_axis,
         }
-        about |= {"now": idea.now(worlds.parameters), "unranked": _unranked(trying[name], source, overall)}
+        about |= {"now": idea.now(worlds.parameters), "unranked": why_no_score(trying[name], source, overall)}
         for rival in RIVALS:
             curve = table[(table["idea"] == name) & (table["rival"] == rival)]
             crossings.append({**about, "rival": rival, **_crossing(curve)})
@@ -166,10 +166,6 @@ def break_even(
         "warnings": wording.each_once(said),
     }
     return table
-
-
-def _unranked(policy: Policy, source: Source, sample: Sample) -> str | None:
-    return f"it crashed: {sample.first_fault}" if sample.first_fault else other_setup(policy, source)
 
 
 def _caveats(idea: Idea, policy: Policy, source: Source, rules: Rules, sample: Sample) -> list[str]:

@@ -15,7 +15,7 @@ from olympace.simulator.experiments.points import against, shown
 from olympace.simulator.model.profile import DECLARED
 from olympace.simulator.montecarlo import wording
 from olympace.simulator.montecarlo.batches import Sample
-from olympace.simulator.montecarlo.caveats import caveats, merged, other_setup, source_warnings
+from olympace.simulator.montecarlo.caveats import caveats, merged, source_warnings, why_no_score
 from olympace.simulator.montecarlo.contenders import MAX_RUNS, ContenderLike, load_contender, whole
 from olympace.simulator.montecarlo.differences import paired
 from olympace.simulator.montecarlo.sources import PoolLike, ProfileLike, common_source
@@ -72,10 +72,7 @@ def sweep(
     with mapper_for(workers, scheduler) as mapper:
         samples = [each.samples[0] for each in run_simulations(simulations, mapper, progress)]
 
-    unranked = [
-        f"it crashed: {sample.first_fault}" if sample.first_fault else other_setup(each, source)
-        for each, sample in zip(policies, samples, strict=True)
-    ]
+    unranked = [why_no_score(p, source, sample) for p, sample in zip(policies, samples, strict=True)]
     rows = _rows(points, samples, unranked)
     said = merged(caveats(p, source, rules, sample) for p, sample in zip(policies, samples, strict=True))
     best = max((row for row in rows if row["ranked"]), key=lambda row: row["mean"], default=None)

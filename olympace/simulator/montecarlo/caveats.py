@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Collection, Iterable
+from itertools import takewhile
 
 from olympace.policy.loading.definition import SECTION_OF, Policy
 from olympace.policy.parameters import Value
 from olympace.policy.records import Rules
 from olympace.policy.referee.deadlines import hard_stop_s
 from olympace.policy.settings import Settings
-from olympace.simulator.model.profile import load_profile
+from olympace.simulator.model.profile import DECLARED, load_profile
 from olympace.simulator.montecarlo.batches import Sample
 from olympace.simulator.montecarlo.sources import Source
 from olympace.text import clock
@@ -28,33 +29,28 @@ _DECIDED_BY = {
     "notes": ("retrieved notes", "retrieval_effect"),
     "confidence": ("confidence", "confidence_signal"),
 }
+_FROM_THE_LOG = ("follow_up_accuracy", "retrieval_effect", "confidence_signal")  # or else ignored, on a pool
 POOL_SCENARIOS = ("slow-gpu", "hard-first", "hard-last")
-_REPLACED_BY_A_POOL = (
-    "difficulty",
-    "accuracy",
-    "wrong_",
-    "no_box",
-    "tokens",
-    "calls_",
-    "entropy",
-    "answer_",
-    "confidence",
-)
+# A profile lists the parameters of its attempts first, and then those of its clock and its other roles.
+_REPLACED_BY_A_POOL = set(takewhile(lambda name: name != "step_ms", DECLARED)) - {
+    *("order", "prompt_tokens", "tool_output_share"),
+}
 
 
 def assumptions(policy: Policy, source: Source, sample: Sample) -> dict[str, float]:
     """The parameters that the score rests on, and that nobody has measured for this set-up."""
     features = sample.features if policy.settings.retrieval.corpus else sample.features - {"notes"}
     names = [name for feature, (_, name) in _DECIDED_BY.items() if feature in features]
-    if source.pool:  # it replays these from its log, or not at all
-        names = [
-            name
-            for name in names
-            if name not in ("follow_up_accuracy", "retrieval_effect", "confidence_signal")
-        ]
     entries = source.profile.parameters
-    borrowed = source.pool is not None and source.profile.logs == load_profile().logs
-    return {name: entries[name].value for name in names if borrowed or entries[name].origin == "assumed"}
+    if not source.pool:
+        return {name: entries[name].value for name in names if entries[name].origin == "assumed"}
+    # What the shipped profile measured, it measured of another model than the pool's.
+    shipped = load_profile().parameters
+    return {
+        name: entries[name].value
+        for name in names
+        if name not in _FROM_THE_LOG and (entries[name].origin == "assumed" or entries[name] == shipped[name])
+    }
 
 
 def caveats(policy: Policy, source: Source, rules: Rules, sample: Sample) -> list[str]:
@@ -97,23 +93,36 @@ def share_used_up(sample: Sample) -> float | None:
 
 def other_setup(policy: Policy, source: Source) -> str | None:
     """A clause, if the policy's settings show a model or a GPU that the source is known not to describe."""
-    serving, setup = policy.settings.serving, source.profile.setup
-    shipped = not source.timed and load_profile().setup
-    of_shipped_model = shipped and not source.pool and setup.model == shipped.model
-    if of_shipped_model and serving.family != "auto" and not setup.model.startswith(serving.family.lower()):
-        return f"it is for a {serving.family} model, and {source.profile_name} describes {setup.model}"
+    serving = policy.settings.serving
+    if (
+        serving.family != "auto"
+        and (model := _known_model(source))
+        and not model.startswith(serving.family.lower())
+    ):
+        return f"it is for a {serving.family} model, and {source.name} describes {model}"
     gpus = serving.tensor_parallel * serving.data_parallel
-    if source.timed:
-        described = source.settings.get("tensor_parallel", 1) * source.settings.get("data_parallel", 1)
-    else:
-        described = (
-            1 if source.profile.parameters["step_ms"] == load_profile().parameters["step_ms"] else gpus
-        )
-    if gpus not in (1, described) and source.speed == 1:
-        return (
-            f"it is for {gpus} GPUs, and the clock is that of {described}; say with --speed how fast they are"
-        )
+    if gpus > 1 and source.speed == 1 and (known := _known_gpus(source)) and known != gpus:
+        return f"it is for {gpus} GPUs, and the clock was measured on {known}; say with --speed how fast they are"
     return None
+
+
+def _known_model(source: Source) -> str | None:
+    """Its family, or its name if that surely begins with its family's. Users name models as they like."""
+    if source.pool:
+        family = str(source.settings.get("family", "auto")).lower()
+        return None if family == "auto" else family
+    return model if (model := source.profile.setup.model) == load_profile().setup.model else None
+
+
+def _known_gpus(source: Source) -> int | None:
+    if source.timed:  # a server that someone else started may have had any number
+        gpus = source.settings.get("tensor_parallel", 1) * source.settings.get("data_parallel", 1)
+        return int(gpus) if gpus > 1 else None
+    return 1 if source.profile.parameters["step_ms"] == load_profile().parameters["step_ms"] else None
+
+
+def why_no_score(policy: Policy, source: Source, sample: Sample) -> str | None:
+    return f"it crashed: {sample.first_fault}" if sample.first_fault else other_setup(policy, source)
 
 
 def _faults(sample: Sample) -> list[str]:
@@ -136,6 +145,8 @@ def _undescribed(policy: Policy, source: Source) -> list[str]:
         described |= {name: source.settings.get(name, described[name]) for name in policy.given}
     else:
         described |= {"effort": source.profile.setup.effort, "temperature": source.profile.setup.temperature}
+    if _known_model(source):  # then `other_setup` speaks of it
+        described["family"] = own["family"]
     return [
         name if SECTION_OF[name] == "prompts" else f"{name}={value}"
         for name, value in own.items()
@@ -170,6 +181,6 @@ def source_warnings(
     for scenario in scenarios:
         if scenario and scenario.lower() not in POOL_SCENARIOS:
             said.append(f"The scenario {scenario} changes the fitted model, which a pool replaces.")
-    if replaced := [name for name in changed if name.startswith(_REPLACED_BY_A_POOL)]:
+    if replaced := [name for name in changed if name in _REPLACED_BY_A_POOL]:
         said.append(f"The pool's own attempts replace {', '.join(replaced)}, so changing that does nothing.")
     return said

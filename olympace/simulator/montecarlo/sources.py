@@ -96,12 +96,11 @@ def _name_of(given: object, otherwise: str) -> str:
 
 
 def _is_profile(path: PathLike) -> bool:
-    """What cannot be read counts as one, so that `load_profile` says why."""
     file = Path(path)
     try:
         return not file.is_dir() and file.stat().st_size <= MAX_BYTES and FORMAT.encode() in file.read_bytes()
-    except OSError:
-        return True
+    except OSError:  # the reader of logs will say why, unless it is FILE#MODEL
+        return False
 
 
 def _with_pool(base: Source, given: PoolLike, otherwise: str, *, measure: bool) -> Source:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from olympace.simulator.montecarlo.results import Comparison, Standing
 
 BLANK = "–"
+_MUCH_USED_UP = 0.05
 
 
 def interval(bounds: tuple[float, float]) -> str:
@@ -63,7 +64,7 @@ def conclusions(comparison: "Comparison") -> list[str]:
     if not has_score(reference):
         return said + ["Name another policy first, to be the reference."] * (len(comparison.policies) > 1)
     if best := best_rival(comparison.policies):
-        return [*said, _ranking(comparison, best)]
+        return [*said, _ranking(comparison, best), *_short_of_attempts(comparison)]
     score = f"{reference.mean:.1f} of {comparison.rules.problems}"
     return (
         said
@@ -86,6 +87,11 @@ def _ranking(comparison: "Comparison", best: "Standing") -> str:
     if all(each.delta_overall_ci[1] < 0 for each in comparison.policies[1:] if not each.unranked):
         return f"In simulation, {reference.name} scores best, {own}; {rival}."
     return f"In simulation, nothing clearly beats {reference.name}, {own}; {rival}."
+
+
+def _short_of_attempts(comparison: "Comparison") -> list[str]:
+    short = [each.name for each in comparison.policies if (each.pool_used_up or 0) >= _MUCH_USED_UP]
+    return [f"Too few attempts were logged to be fair to {listed(short)}; collect more."] if short else []
 
 
 def method(comparison: "Comparison") -> str:

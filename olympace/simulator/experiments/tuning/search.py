@@ -26,7 +26,7 @@ from olympace.simulator.experiments.tuning.task import (
 from olympace.simulator.experiments.tuning.tuned import Tuned
 from olympace.simulator.montecarlo import wording
 from olympace.simulator.montecarlo.batches import Measured, Sample, Worlds, joined
-from olympace.simulator.montecarlo.caveats import caveats, other_setup, source_warnings
+from olympace.simulator.montecarlo.caveats import caveats, source_warnings, why_no_score
 from olympace.simulator.montecarlo.contenders import MAX_RUNS, ContenderLike, load_contender, whole
 from olympace.simulator.montecarlo.differences import Estimate, estimate, paired
 from olympace.simulator.montecarlo.sources import PoolLike, ProfileLike, common_source
@@ -167,8 +167,7 @@ def _result(
     checked_on = (
         f"{len(held_out.problems)} problems that the search did not see" if held_out else "fresh seeds"
     )
-    crash = joined([*after, *before]).first_fault
-    no_score = f"the policy crashed: {crash}" if crash else other_setup(winner, source)
+    no_score = why_no_score(winner, source, joined([*after, *before]))
     warnings = source_warnings(source, task.rules, [name for name in names if name != AS_FITTED])
     warnings += caveats(winner, source, task.rules, joined(after))
     if failed := sum(trial.score is None for trial in record.trials):
@@ -195,7 +194,7 @@ def _result(
 
 def _conclusion(no_score: str | None, unchanged: bool, gain: Estimate, checked_on: str) -> str:
     if no_score:
-        return f"The gain cannot be judged, as {no_score}."
+        return f"The policy gets no score, so the gain cannot be judged: {no_score}."
     if unchanged:
         return "No gain: no trial beat the policy as it was given, so the file holds its values."
     measured = f"{wording.points(gain.mean, gain.interval())}, simulated on {checked_on}"
