@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from olympace.simulator.montecarlo.figures import CAUSES
 from olympace.simulator.montecarlo.results import Comparison, Standing
-from olympace.simulator.montecarlo.wording import BLANK, has_score, interval
+from olympace.simulator.montecarlo.wording import BLANK, has_score, interval, usual_scores
 from olympace.text import clock
 
 
@@ -52,7 +52,7 @@ def scores_table(comparison: Comparison) -> Table:
                 each.name,
                 f"{each.mean:.2f}",
                 f"{each.sd:.2f}",
-                "{:g} to {:g}".format(*each.score_range or (each.min, each.max)),
+                usual_scores(each),
                 clock(each.mean_seconds),
                 f"{each.finished_attempts or 0:.1f} attempts",
                 f"{each.out_of_time:.1f} problems",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 from itertools import takewhile
+from math import inf
 
 from olympace.policy.loading.definition import SECTION_OF, Policy
 from olympace.policy.parameters import Value
@@ -37,10 +38,9 @@ _REPLACED_BY_A_POOL = set(takewhile(lambda name: name != "step_ms", DECLARED)) -
 }
 
 
-def assumptions(policy: Policy, source: Source, sample: Sample) -> dict[str, float]:
+def assumptions(source: Source, sample: Sample) -> dict[str, float]:
     """The parameters that the score rests on, and that nobody has measured for this set-up."""
-    features = sample.features if policy.settings.retrieval.corpus else sample.features - {"notes"}
-    names = [name for feature, (_, name) in _DECIDED_BY.items() if feature in features]
+    names = [name for feature, (_, name) in _DECIDED_BY.items() if feature in sample.features]
     entries = source.profile.parameters
     if not source.pool:
         return {name: entries[name].value for name in names if entries[name].origin == "assumed"}
@@ -55,14 +55,16 @@ def assumptions(policy: Policy, source: Source, sample: Sample) -> dict[str, flo
 
 def caveats(policy: Policy, source: Source, rules: Rules, sample: Sample) -> list[str]:
     """Clauses about one policy, from its settings and from what it did in the simulated contests."""
-    said = _faults(sample)
+    said, context = _faults(sample), policy.settings.serving.context
     if differing := _undescribed(policy, source):
         what = "pool" if source.pool else "profile"
         said.append(f"the {what} does not describe {', '.join(differing)}, so the score ignores it")
     about = {name: words for words, name in _DECIDED_BY.values()}
-    for name, value in assumptions(policy, source, sample).items():
+    for name, value in assumptions(source, sample).items():
         said.append(f"the score rests on an assumption, {name}={float(f'{value:.3g}'):g} ({about[name]})")
-    said += _ignored(policy, source, sample.features)
+    if "context" in policy.given and (logged := source.settings.get("context", inf)) < context:
+        said.append(f"the logged attempts had a context of {logged:,}, so the score ignores any beyond that")
+    said += _ignored(source, sample.features)
     if (tuned := policy.tuned_for) and (tuned.problems, tuned.limit_s) != (rules.problems, rules.limit_s):
         said.append(
             f"it was tuned for {tuned.problems} problems in {clock(tuned.limit_s)}, "
@@ -102,7 +104,7 @@ def other_setup(policy: Policy, source: Source) -> str | None:
         return f"it is for a {serving.family} model, and {source.name} describes {model}"
     gpus = serving.tensor_parallel * serving.data_parallel
     if gpus > 1 and source.speed == 1 and (known := _known_gpus(source)) and known != gpus:
-        return f"it is for {gpus} GPUs, and the clock was measured on {known}; say with --speed how fast they are"
+        return f"it is for {gpus} GPUs, but the clock was measured on {known}; give their speed with --speed"
     return None
 
 
@@ -154,13 +156,15 @@ def _undescribed(policy: Policy, source: Source) -> list[str]:
     ]
 
 
-def _ignored(policy: Policy, source: Source, features: Collection[str]) -> list[str]:
+def _ignored(source: Source, features: Collection[str]) -> list[str]:
     said = []
     if "variants" in features:
         said.append("it picks prompt variants, and the simulator ignores which prompt an attempt gets")
-    if "notes" in features and not policy.settings.retrieval.corpus:
-        said.append("it asks for retrieved notes but names no corpus, so it gets none")
-    elif "notes" in features and source.pool:
+    if "notes_without_corpus" in features:
+        said.append(
+            "it asks for retrieved notes but names no corpus, so it gets none and the score ignores them"
+        )
+    if "notes" in features and source.pool:
         said.append("a pool ignores what retrieved notes do to an answer, and counts only their time")
     if source.pool and "follow_ups" in features and not any(a.follow_up for a in source.pool.all_attempts()):
         said.append("the pool holds no follow-ups, so one to an attempt that ended with no answer gets none")
@@ -175,7 +179,7 @@ def source_warnings(
     """Sentences about a pool. `changed` names the parameters of the profile that the user set or varied."""
     if not source.pool:
         return []
-    said, problems = list(source.pool.warnings), len(source.pool.problems)
+    said, problems = [*source.pool.warnings, *source.notes], len(source.pool.problems)
     if problems < rules.problems:
         said.append(f"The pool has {problems} problems, so some come more than once a contest.")
     for scenario in scenarios:

@@ -39,6 +39,7 @@ class Source:
     pool: Pool | None = None
     speed: float = 1.0
     timed: bool = False  # the clock was measured along with the pool's attempts
+    notes: tuple[str, ...] = ()  # what its logs leave in doubt
     matched: bool = False  # the pool is cut to the problems of the reference's, in their order
     settings: Mapping[str, Any] = field(default_factory=dict)  # those that the attempts were made with
 
@@ -66,7 +67,7 @@ class Source:
         if not self.pool:
             return f"{self.name} ({setup.model} on {setup.gpu}){speed}"
         size = f"{len(self.pool.all_attempts()):,} attempts at {len(self.pool.problems):,} problems"
-        clock = "own clock" if self.timed else f"the clock of {self.profile_name}"
+        clock = "its own clock" if self.timed else f"the clock of {self.profile_name}"
         return f"{self.name} ({size}; {clock}{speed})"
 
 
@@ -85,9 +86,15 @@ def own_source(given: SourceLike, common: Source) -> Source:
         or (isinstance(given, str | os.PathLike) and _is_profile(given))
     ):
         name = SHIPPED if given is None else _name_of(given, "its own profile")
-        return Source(common.name if common.pool else name, load_profile(given), name, common.pool)
-    # The common pool's measured clock is not this one's.
-    base = common_source(None, None) if common.timed else common
+        return Source(
+            common.name if common.pool else name,
+            load_profile(given),
+            name,
+            common.pool,
+            settings=common.settings,
+        )
+    # What was measured along with the common pool is not true of this one.
+    base = common_source(None, None) if common.profile_name == SHIPPED else common
     return _with_pool(base, given, "its own pool", measure=True)
 
 
@@ -127,7 +134,13 @@ def _with_pool(base: Source, given: PoolLike, otherwise: str, *, measure: bool) 
 
 def _with_journal(source: Source, path: PathLike, *, measure: bool) -> Source:
     from olympace.journal import read_journal
+    from olympace.simulator.model.measured_setup import measured_profile
 
     journal = read_journal(path)
     sections = journal.header.policy_recipe.get("settings", {}).values()
-    return replace(source, settings={name: value for each in sections for name, value in each.items()})
+    source = replace(source, settings={name: value for each in sections for name, value in each.items()})
+    if not measure:
+        return source
+    profile, notes = measured_profile(journal, source.profile)
+    timed = profile.parameters["step_ms"] != source.profile.parameters["step_ms"]
+    return replace(source, profile=profile, timed=timed, notes=(*source.notes, *notes))

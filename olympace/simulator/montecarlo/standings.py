@@ -91,7 +91,7 @@ def standing(own: Evidence, reference: Evidence, rules: Rules, same_problems: bo
         lost=lost,
         perfect_chooser=means["score"] + sum(lost[OUTVOTED].values()),
         voting_limit=means["voting_limit"],
-        assumptions=assumptions(policy, source, own.main),
+        assumptions=assumptions(source, own.main),
         warnings=caveats(policy, source, rules, own.main),
         **_against(own, reference),
     )

@@ -116,6 +116,9 @@ def what_intervals_cover(pooled: bool, with_draws: bool = False) -> str:
 
 
 def main_table(comparison: "Comparison") -> tuple[list[str], list[list[str]]]:
+    if len(comparison.policies) == 1 and has_score(only := comparison.policies[0]):
+        row = [only.name, f"{only.mean:.2f}", usual_scores(only), clock(only.mean_seconds)]
+        return ["Policy", "Score", "95% of contests", "Time used"], [row]
     rows = []
     for each in comparison.policies:
         scored, compared = has_score(each), each is not comparison.policies[0] and not each.unranked
@@ -130,6 +133,10 @@ def main_table(comparison: "Comparison") -> tuple[list[str], list[list[str]]]:
             ]
         )
     return ["Policy", "Score", "Difference", "95% interval", "Time used", "Verdict"], rows
+
+
+def usual_scores(standing: "Standing") -> str:
+    return "{:g} to {:g}".format(*standing.score_range or (standing.min, standing.max))
 
 
 def one_standing(standing: "Standing") -> str:
