@@ -27,13 +27,18 @@ def seconds(spec, parameters):
 
 @pytest.mark.parametrize("more", ["", ",eagle3=true"])
 def test_a_run_whose_attempts_start_in_waves_gives_its_set_up_back(tmp_path, more):
-    recorded(load_policy("lead:follow_up=true" + more), World(TRUE, Rules(6, 1e5), 0, 0), tmp_path)
+    recorded(load_policy("window:follow_up=true" + more), World(TRUE, Rules(6, 1e5), 0, 0), tmp_path)
     found = measured_profile(read_journal(tmp_path), load_profile())[0].values()
     for name in ("prompt_tokens", "follow_up_tokens", "startup_s", "kv_capacity", "context_limit"):
         assert getattr(found, name) == getattr(TRUE, name), name
     with_found_speed = replace(TRUE, **{name: getattr(found, name) for name in SLOW})
     for other in ("vote:attempts=2", "vote:attempts=12,follow_up=true"):
         assert seconds(other, with_found_speed) == pytest.approx(seconds(other, TRUE), rel=0.05)
+
+
+def test_a_speed_from_one_batch_size_is_called_a_guess_for_others(tmp_path):
+    recorded(load_policy("lead"), World(TRUE, Rules(4, 1e5), 0, 0), tmp_path)
+    assert "always ran 8 at a time" in measured_profile(read_journal(tmp_path), load_profile())[1][0]
 
 
 def collection(folder, served, streams):

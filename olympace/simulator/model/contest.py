@@ -39,8 +39,8 @@ class Contest(NamedTuple):
     seconds: float
     faults: list[str]
     preemptions: int
-    # What the policy really used: judges, summaries, forks, follow_ups, forced_boxes, notes, variants and
-    # confidence.
+    # What the policy really used: judges, summaries, forks, follow_ups, forced_boxes, notes,
+    # notes_without_corpus, variants and confidence.
     features: frozenset[str] = frozenset()
 
     @property

@@ -217,6 +217,8 @@ class Engine:
             self.features.add(_FEATURE_OF.get(start.role, start.role))
         if notes:
             self.features.add("notes")
+        elif start.notes and not self._settings.retrieval.corpus:
+            self.features.add("notes_without_corpus")
         if start.variant is not None:
             self.features.add("variants")
 

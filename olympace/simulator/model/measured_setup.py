@@ -46,6 +46,11 @@ def measure_setup(journals: Sequence[Journal], prior: Parameters) -> MeasuredSet
 
     if speed := measure_speed(journals, prior, eagle3):
         values |= measure_tools(first) | speed.values
+        if speed.only_batch:
+            notes.append(
+                f"Attempts nearly always ran {speed.only_batch} at a time, so the speed of more or fewer is "
+                "a guess. `olympace probe` measures it."
+            )
         if speed.typical_miss > _POOR_FIT:
             notes.append(
                 f"The server's speed varied: the law misses a typical timing by {speed.typical_miss:.0%}."

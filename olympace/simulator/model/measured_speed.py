@@ -20,7 +20,7 @@ from olympace.simulator.model.parameters import Parameters
 
 Floats = NDArray[np.float64]
 TERMS = (*speed_law.STEP_PARTS, "call_s", "error_s", "problem_s", "fork_s")
-_NOISE = 0.05  # of a time, relative
+_FIRST_NOISE, _LEAST_NOISE = 0.05, 0.003  # of a time, relative
 _PRIOR_SD = 1.5  # of each term's logarithm; the parts of a step also share a factor that is free
 _INDEPENDENT = 4  # the attempts at one problem share their delays, so they count as this many at most
 _LEAST_PRIOR = 0.02  # so that a term which the prior lacks can still be found
@@ -45,7 +45,7 @@ class Stretch:
 
 class MeasuredSpeed(NamedTuple):
     values: dict[str, float]  # only the terms that the journals bear on
-    stretches: int
+    only_batch: int | None  # the attempts that ran at once, if that hardly varied
     typical_miss: float  # the median, relative
 
 
@@ -62,19 +62,27 @@ def measure_speed(journals: Sequence[Journal], prior: Parameters, eagle3: bool) 
     centre = np.log([max(getattr(prior, name), _LEAST_PRIOR) for name in TERMS])
     of_step = np.array([name in speed_law.STEP_PARTS for name in TERMS])
     # A long stretch's time is known better, relative to its length, than a short one's.
-    noise = _NOISE * np.sqrt(seconds * seconds.mean() / weights)
+    spread = np.sqrt(seconds * seconds.mean() / weights)
 
-    def misses(unknowns: Floats) -> Floats:
+    def misses(unknowns: Floats, noise: float) -> Floats:
         logs, shared = unknowns[:-1], unknowns[-1]
         surprise = (logs - centre - shared * of_step) / _PRIOR_SD
-        return np.concatenate([(work @ np.exp(logs) - seconds) / noise, surprise])
+        return np.concatenate([(work @ np.exp(logs) - seconds) / (noise * spread), surprise])
 
     shared = np.log(np.median(seconds / (work @ np.exp(centre))))
-    fit = least_squares(misses, np.append(centre + shared * of_step, shared), loss="soft_l1", f_scale=3.0)
-    law = np.exp(fit.x[:-1])
+    unknowns, noise = np.append(centre + shared * of_step, shared), _FIRST_NOISE
+    for _ in range(3):  # each fit shows better how noisy the times are, and so how far to trust the prior
+        unknowns = least_squares(misses, unknowns, args=(noise,), loss="soft_l1", f_scale=3.0).x
+        law = np.exp(unknowns[:-1])
+        miss = float(np.median(np.abs(work @ law / seconds - 1)))
+        noise = max(_LEAST_NOISE, 1.5 * miss)
     values = {name: float(law[term]) for term, name in enumerate(TERMS) if work[:, term].any()}
-    miss = float(np.median(np.abs(work @ law / seconds - 1)))
-    return MeasuredSpeed(values, len(stretches), miss)
+    return MeasuredSpeed(values, _only_batch(stretches), miss)
+
+
+def _only_batch(stretches: Sequence[Stretch]) -> int | None:
+    low, usual, high = np.quantile([each.attempt_steps / each.steps for each in stretches], [0.05, 0.5, 0.95])
+    return round(usual) if high < 1.15 * low else None
 
 
 def _work(stretch: Stretch, prior: Parameters, eagle3: bool) -> list[float]:

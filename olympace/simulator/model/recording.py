@@ -8,7 +8,17 @@ from olympace.files import PathLike
 from olympace.journal.entries import JOURNAL_NAME, Answered, Question, Served, Step, Traced
 from olympace.journal.writer import JournalWriter, new_header
 from olympace.policy.loading.definition import Policy
-from olympace.policy.referee.protocol import Answer, Cancel, Command, Ended, Event, Launch, Posed, ProgressOf
+from olympace.policy.referee.protocol import (
+    Answer,
+    Cancel,
+    Command,
+    Ended,
+    Event,
+    Launch,
+    Posed,
+    ProgressOf,
+    Wait,
+)
 from olympace.simulator.model.contest import Contest, Handle, simulate_on
 from olympace.simulator.model.engine import Engine
 from olympace.simulator.model.world import BaseWorld
@@ -41,6 +51,8 @@ def recorded(policy: Policy, world: BaseWorld, folder: PathLike) -> Contest:
                     running.extend(order.id for order in command.orders)
                 elif isinstance(command, Cancel):
                     running[:] = [id for id in running if id not in command.ids]
+                elif isinstance(command, Wait):
+                    command.endings = 1  # or the GPU would run ahead, and show a later moment's progress
                 elif isinstance(command, Answer):
                     for attempt in command.problem.attempts:
                         if trace := engine.trace(problem, attempt.id, attempt.tokens):
