@@ -112,8 +112,8 @@ def test_set_ups_meet_the_problems_that_they_share_each_at_its_own_speed(tmp_pat
 
 def test_a_runs_folder_brings_its_own_clock_unless_a_profile_is_named(tmp_path):
     small = {"problems": 8, "runs": 1, "limit_s": 1e6, "workers": 1}
-    (logged,) = compare("vote", speed=0.25, journal=tmp_path / "run", **small).policies
-    replayed = compare(f"vote@{tmp_path}/run", **small)
+    (logged,) = compare("vote:follow_up=true", speed=0.25, journal=tmp_path / "run", **small).policies
+    replayed = compare(f"vote:follow_up=true@{tmp_path}/run", **small)
     assert replayed.policies[0].mean_seconds == pytest.approx(logged.mean_seconds, rel=0.05)
     assert "its own clock" in replayed.method and "were simulated" in " ".join(replayed.warnings)
     (shipped,) = compare("vote", pool=tmp_path / "run", profile=load_profile(), **small).policies
