@@ -8,10 +8,11 @@ from typer import Argument, Option
 from olympace.errors import InputError
 
 LogFiles = Annotated[
-    list[Path], Argument(metavar="FILE...", help="Notebooks, HTML exports, logs, tables or runs' folders.")
+    list[Path],
+    Argument(metavar="FILE...", help="Runs' folders, tables, harnesses' results, notebooks or logs."),
 ]
 TruthFile = Annotated[
-    Path | None, Option("--truth", metavar="CSV", help="True answers, matched by id or by problem text.")
+    Path | None, Option("--truth", metavar="FILE", help="True answers, matched by id or by problem text.")
 ]
 ColumnNames = Annotated[
     list[str] | None,
@@ -23,6 +24,7 @@ ColumnNames = Annotated[
 
 def input_files(files: list[Path], truth: Path | None) -> list[Path]:
     """All that a command reads, and so must not write over."""
+    files = [*files, *(Path(str(file).rpartition("#")[0]) for file in files if "#" in str(file))]
     return [*files, *(folder / "journal.jsonl" for folder in files), *([truth] if truth else [])]
 
 

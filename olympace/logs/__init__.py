@@ -1,6 +1,6 @@
 """Logs of every supported kind, read into one attempt table."""
 
-from olympace.logs.reading import Logs, read_logs
+from olympace.logs.reading import Logs, LogsLike, read_logs, setup_warnings, split_model
 from olympace.logs.writing import write_table
 
-__all__ = ["Logs", "read_logs", "write_table"]
+__all__ = ["Logs", "LogsLike", "read_logs", "setup_warnings", "split_model", "write_table"]

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from olympace.delimited import name_key
 from olympace.errors import InputError, unknown_name
 
-TABLE_VERSION = 1
+TABLE_VERSION = 2  # version 1 lacks the last three columns, which then read as blank
 VERSION_COLUMN = "olympace_table"
 REQUIRED = ("problem", "answer", "tokens")
 # One problem in one run: the attempts that were voted on together.
-SITTING = ["run", "problem"]
+PROBLEM_RUN = ["run", "problem"]
+SITTING = PROBLEM_RUN
+OTHER_ID = "other_id"  # names the problem where `problem` holds its text
 
 TEXT, INTEGER, REAL, FLAG = "object", "Int64", "float64", "bool"
 
@@ -39,35 +41,45 @@ DTYPES = {
     "simulated": FLAG,  # from a rehearsal or a simulation
     "source": TEXT,
     "statement": TEXT,
+    "model": TEXT,
+    "tokens_estimated": FLAG,  # from the reply's characters, for a harness that keeps no count
+    "confidence_trace": TEXT,  # the text form of policy.confidence.Trace
 }
 
 # The columns choose in this order. So beside `prediction`, `answer` is the truth, and beside `problem_id`,
 # `problem` is the statement.
 _USUAL_NAMES = {
-    "problem": "problem_id question_id task_id pid qid problem question id task problem_idx problem_number",
-    "answer": "attempt_answer model_answer predicted_answer extracted_answer pred_answer prediction predicted"
-    " pred answer ans final_answer boxed",
+    "problem": "problem_id question_id task_id pid qid problem question id task problem_idx"
+    " problem_number unique_id",
+    "answer": "attempt_answer model_answer predicted_answer extracted_answer pred_answer parsed_answer"
+    " model_answers predicted_answers extracted_answers parsed_answers prediction predicted pred predictions"
+    " preds answers answer ans final_answer boxed",
     "tokens": "tokens response_length completion_tokens output_tokens generated_tokens gen_tokens"
     " response_tokens tokens_generated new_tokens num_tokens n_tokens token_count tok toks length len"
-    " resp_len response_len total_tokens",
+    " num_generated_tokens resp_len response_len out_len output_len output_length out_lens output_lens"
+    " output_lengths response_lengths token_counts lengths lens usage.completion_tokens usage.output_tokens"
+    " total_tokens",
     "truth": "truth ground_truth true_answer correct_answer expected_answer gold_answer reference_answer"
     " expected gold target label gt answer",
     "run": "run run_id run_name experiment",
     "family": "family problem_family",
     "attempt": "attempt attempt_id attempt_index attempt_idx attempt_number attempt_no sample sample_id"
-    " sample_index sample_idx trial try rollout",
+    " sample_index sample_idx trial try rollout idx_answer epoch",
     "seconds": "seconds time time_s time_sec time_seconds duration duration_s duration_sec secs sec latency"
-    " latency_s attempt_seconds attempt_time time_taken",
-    "python_calls": "python_calls tool_calls py_calls code_calls num_tool_calls n_tool_calls calls",
+    " latency_s attempt_seconds attempt_time time_taken generation_time",
+    "python_calls": "python_calls tool_calls py_calls code_calls num_tool_calls n_tool_calls calls"
+    " code_rounds_executed",
     "python_errors": "python_errors tool_errors py_errors code_errors num_tool_errors n_tool_errors errors"
     " errs",
     "entropy": "entropy mean_entropy avg_entropy average_entropy",
-    "finish": "finish finish_reason ending stop_reason",
+    "finish": "finish finish_reason finish_reasons ending stop_reason",
     "launched": "launched attempts_launched",
     "early_stop": "early_stop",
     "budget": "budget budget_s budget_seconds",
     "elapsed": "elapsed elapsed_s elapsed_seconds problem_seconds problem_time",
     "statement": "statement problem_text problem_statement question_text problem question",
+    "model": "model model_name",
+    OTHER_ID: "problem_idx unique_id id idx",
 }
 
 

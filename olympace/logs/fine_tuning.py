@@ -11,22 +11,31 @@ from typing import Any
 
 import pandas as pd
 
+from olympace.display import Displayed, Summary
 from olympace.errors import InputError
 from olympace.files import PathLike, check_writable, replacing
 from olympace.journal import Journal, ProblemRecord, Transcript, read_journal
 from olympace.journal.entries import JOURNAL_NAME
-from olympace.logs.truth import Truths, text_key
+from olympace.logs.truth import Truths
 from olympace.policy.records import Attempt, Ending, Role
+from olympace.problem_ids import text_key
 
 VERSION = 1
-_SOLVERS = (Role.SOLVE, Role.CONTINUE, Role.FOLLOW_UP)
 
 
-@dataclass(frozen=True)
-class Exported:
+@dataclass(frozen=True, repr=False)
+class Exported(Displayed):
     table: pd.DataFrame  # one row an example, as in the file
     skipped: dict[str, int]  # attempts left out, by reason
     warnings: list[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row an example, without its messages and tools."""
+        return self.table.drop(columns=["messages", "tools"])
+
+    def _summary(self) -> Summary:
+        headline = f"{len(self.table):,} examples from {self.table['problem_id'].nunique():,} problems"
+        return Summary(headline, ["Left out", "Attempts"], list(self.skipped.items()), self.warnings)
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,7 @@ class _Filters:
 
     def objection(self, attempt: Attempt, truth: int | None, tokens: int, errors: int) -> str:
         reasons = {
-            "a summary or a judge": attempt.role not in _SOLVERS,
+            "a summary or a judge": attempt.role in (Role.SUMMARISE, Role.JUDGE),
             "no true answer known": truth is None,
             "not right": attempt.answer != truth,
             "its box was forced": attempt.ending != Ending.ANSWERED,
@@ -129,7 +138,7 @@ def _examples(
             "has_final": bool(transcript.messages[-1].content),
             "run": journal.header.run,
             "attempt": attempt.id,
-            "simulated": journal.header.kind != "live",
+            "simulated": journal.simulated,
             "olympace_export": VERSION,
         }
 

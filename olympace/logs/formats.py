@@ -1,29 +1,38 @@
-"""Which reader a file needs: told by how it begins, since logs are saved under all sorts of names."""
+"""Which reader a log needs, and what a file that is no log seems to be."""
 
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from olympace import rows
 from olympace.delimited import Columns, NoHeaderError, find_header
 from olympace.errors import InputError
-from olympace.files import MEGABYTE, check_readable, read_text
+from olympace.files import MEGABYTE, check_readable
 from olympace.journal.reader import is_journal
-from olympace.logs import sheets
+from olympace.json_rows import json_lines, objects_in
+from olympace.logs import harnesses
 from olympace.logs.columns import REQUIRED
 from olympace.logs.own_runs import journal_part
 from olympace.logs.printed import outputs
 from olympace.logs.printed.runs import printed_parts
-from olympace.logs.tables import Part
+from olympace.logs.tables import Part, table_part
+from olympace.rows import Format
 
 MAX_TABLE_BYTES = 2048 * MEGABYTE
-MAX_PRINTED_BYTES = 256 * MEGABYTE  # these are read whole
-_HEAD_BYTES = 4096
-_REFUSED = {
-    b"\xd0\xcf\x11\xe0": "is an old or encrypted Excel file; save it as .xlsx or .csv",
-    b"\x1f\x8b": "is compressed; unpack it first",
-    b"\xff\xfe": "is UTF-16 text; save it as UTF-8",
-    b"\xfe\xff": "is UTF-16 text; save it as UTF-8",
+_SEED_FILE = re.compile(r"output-rs(\d{1,9})(?:_chunk_\d+)?\.jsonl", re.IGNORECASE)  # NeMo-Skills
+_PROBLEM_FILE = re.compile(r"\d+\.json(?:\.zst)?")  # MathArena
+# Keys that tell what a JSON object is, where it is not an attempt.
+_NOT_LOGS = {
+    (
+        "results",
+        "configs",
+    ): "lm-evaluation-harness's summary; run it with --log_samples and name a samples_ file",
+    ("format", "parameters", "setup"): "an Olympace profile, not a log; give it with --profile",
+    ("olympace_export",): "an Olympace export, which holds right attempts only; name the run's folder",
+    ("architectures", "model_type"): "a model's config.json, not a log",
 }
 
 
@@ -32,49 +41,90 @@ def read_file(path: Path, names: Columns, chosen: Collection[str]) -> list[Part]
     if is_journal(path):
         return [journal_part(path)]
     if path.is_dir():
-        raise InputError(f"{path}: is a folder that holds no journal; name the log files themselves")
+        return [part for file in _harness_files(path) for part in read_file(file, names, chosen)]
     file = check_readable(path, MAX_TABLE_BYTES)
     try:
-        with file.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES)
-        return _read(file, head, names, chosen)
+        return _read(file, names, chosen)
+    except NoHeaderError as error:
+        raise InputError(f"{error}. {_advice(file)}") from error
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror or error}") from error
 
 
-def _read(file: Path, head: bytes, names: Columns, chosen: Collection[str]) -> list[Part]:
-    suffix = file.suffix.lower()
-    for magic, cause in _REFUSED.items():
-        if head.startswith(magic):
-            raise InputError(f"{file}: {cause}")
-    if head.startswith(b"PK\x03\x04"):
-        return sheets.read_excel(file, names)
-    if head.startswith(b"PAR1"):
-        return [sheets.read_parquet(file, names)]
-    start = head.decode("utf-8-sig", errors="replace").lstrip()
+def _harness_files(folder: Path) -> list[Path]:
+    patterns = (_SEED_FILE, _PROBLEM_FILE)
+    files = sorted(file for file in folder.iterdir() if any(each.fullmatch(file.name) for each in patterns))
+    if not files:
+        raise InputError(f"{folder}: is a folder that holds no journal; name the log files themselves")
+    return files
+
+
+def _read(file: Path, names: Columns, chosen: Collection[str]) -> list[Part]:
+    stored_as, suffix = rows.format_of(file), file.suffix.lower()
+    start = rows.first_bytes(file)[:4096].decode("utf-8-sig", errors="replace").lstrip()
     if re.match(r'[\[,\s]*\{[^{]*"stream_name"', start):
-        shown = outputs.from_kaggle_json(_printed_text(file))
-    elif suffix in (".jsonl", ".ndjson") or (suffix != ".ipynb" and re.match(r'\{".*\}\s*\n\s*\{', start)):
-        return [sheets.read_objects(file, lambda: sheets.json_lines(file), names)]
-    elif suffix in (".ipynb", ".json") or re.match(r'\{\s*"|\[\s*\{', start):
-        document = sheets.parse_json(read_text(file, MAX_PRINTED_BYTES), file)
-        if isinstance(document, list):
-            return [sheets.read_objects(file, lambda: enumerate(document, 1), names)]
-        shown = outputs.from_notebook(document, file)
-    elif suffix in (".html", ".htm") or re.match(r"(?i)<(!doctype|html)", start):
-        shown = outputs.from_html(_printed_text(file), file)
-    elif suffix in (".csv", ".tsv") or _has_header(file, names):
-        return [_read_delimited(file, names)]
-    else:
-        shown = outputs.from_text(_printed_text(file))
-    return printed_parts(file, shown, names, chosen)
+        return printed_parts(file, outputs.from_kaggle_json(_printed_text(file)), names, chosen)
+    if stored_as is Format.ZIP and harnesses.is_inspect_archive(file):
+        return [harnesses.inspect_archive_part(file)]
+    if stored_as is Format.ZSTANDARD:
+        return _from_document(file, harnesses.unpacked_document(file), names, chosen)
+    if stored_as is Format.JSON:
+        return _from_document(file, rows.read_document(file), names, chosen)
+    if stored_as is Format.JSON_LINES:
+        _, first = next(json_lines(file), (0, {}))
+        _refuse_if_known(file, first)
+        if {"doc_id", "resps"} <= first.keys():
+            return [harnesses.lm_eval_part(file, json_lines(file))]
+    if stored_as is Format.TEXT:
+        if suffix in (".html", ".htm") or re.match(r"(?i)<(!doctype|html)", start):
+            return printed_parts(file, outputs.from_html(_printed_text(file), file), names, chosen)
+        if suffix not in (".csv", ".tsv") and not _has_header(file, names):
+            return printed_parts(file, outputs.from_text(_printed_text(file)), names, chosen)
+    return _from_tables(file, names)
 
 
-def _read_delimited(file: Path, names: Columns) -> Part:
-    try:
-        return sheets.read_delimited(file, names)
-    except NoHeaderError as error:
-        raise InputError(f"{error}. Name your own with --column ours=theirs") from error
+def _from_document(file: Path, document: Any, names: Columns, chosen: Collection[str]) -> list[Part]:
+    keys = document.keys() if isinstance(document, dict) else set()
+    if "eval" in keys and ("samples" in keys or "version" in keys):
+        return [harnesses.inspect_part(file, document, document.get("samples") or [])]
+    if {"idx", "gold_answer", "answers"} <= keys:
+        return [harnesses.matharena_part(file, document)]
+    if file.suffix.lower() == ".ipynb" or {"cells", "nbformat", "worksheets"} & keys:
+        return printed_parts(file, outputs.from_notebook(document, file), names, chosen)
+    if keys:
+        _refuse_if_known(file, document)
+    table = rows.object_table(str(file), lambda: objects_in(document, file), names, REQUIRED)
+    return [table_part(table.place, table.kind, table.header, table.rows, file.stem)]
+
+
+def _from_tables(file: Path, names: Columns) -> list[Part]:
+    seed, folder = _SEED_FILE.fullmatch(file.name), file.resolve().parent
+    parts: list[Part] = []
+    with rows.open_tables(file, names, REQUIRED) as (tables, other_sheets):
+        for table in tables:
+            run = folder.name if seed else f"{file.stem}-{table.sheet}" if parts else file.stem
+            parts.append(table_part(table.place, table.kind, table.header, table.rows, run))
+    parts[0].notes += [f"skipped the sheet {title!r}, which holds no attempts" for title in other_sheets]
+    if seed is None:
+        return parts
+    numbered = parts[0].table.assign(attempt=int(seed[1])).astype({"attempt": "Int64"})
+    return [replace(parts[0], table=numbered, kind="NeMo-Skills output", piece_of=folder)]
+
+
+def _refuse_if_known(file: Path, item: dict[str, Any]) -> None:
+    for keys, what in _NOT_LOGS.items():
+        if set(keys) <= item.keys():
+            raise InputError(f"{file}: seems to be {what}")
+    if file.name == "metrics.json":
+        raise InputError(f"{file}: seems to be NeMo-Skills' summary; name the output-rs files beside it")
+
+
+def _advice(file: Path) -> str:
+    advice = "Name your own with --column ours=theirs"
+    with suppress(InputError), rows.open_tables(file, rows.PROBLEM_COLUMNS, ("text", "truth")) as (tables, _):
+        if not any(re.search("(?i)tok|len|pred|gen|resp", cell) for cell in tables[0].header.cells):
+            return f"It seems to be a set of problems, which goes to --truth, `solve` or `collect`. {advice}"
+    return advice
 
 
 def _has_header(file: Path, names: Columns) -> bool:
@@ -85,4 +135,4 @@ def _has_header(file: Path, names: Columns) -> bool:
 
 def _printed_text(file: Path) -> str:
     """A stray byte from some library's output must not cost the log."""
-    return check_readable(file, MAX_PRINTED_BYTES).read_text(encoding="utf-8-sig", errors="replace")
+    return check_readable(file, rows.MAX_DOCUMENT_BYTES).read_text(encoding="utf-8-sig", errors="replace")

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from olympace.logs.columns import DTYPES, FLAG, SITTING, TEXT
+from olympace.logs.columns import DTYPES, FLAG, PROBLEM_RUN, TEXT
 from olympace.logs.tables import Part, counted
 
 _NO_ANSWER = np.iinfo(np.int64).min
@@ -36,20 +36,22 @@ def fingerprints(table: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def _sittings(table: pd.DataFrame) -> pd.DataFrame:
+def _problem_runs(table: pd.DataFrame) -> pd.DataFrame:
     """One row for each problem of each run, with a signature of its attempts that ignores their order."""
     hashes = pd.util.hash_pandas_object(pd.DataFrame(_contents(table)), index=False).to_numpy()
-    groups = table[[*SITTING, "tokens"]].assign(signature=hashes).groupby(SITTING, sort=False)
+    groups = table[[*PROBLEM_RUN, "tokens"]].assign(signature=hashes).groupby(PROBLEM_RUN, sort=False)
     found = groups.agg(signature=("signature", "sum"), rows=("tokens", "size"), lengths=("tokens", "nunique"))
     return found.reset_index()
 
 
-def _same_sittings(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
+def _same_problem_runs(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     """Pairs (run, problem) with (run_old, problem_old), for the runs of `new` that are runs of `old`."""
     rare = old[old.groupby("signature")["rows"].transform("size") <= _MAX_LOOKALIKES]
     pairs = pd.concat(
         [
-            new.merge(old.assign(run_old=old["run"], problem_old=old["problem"]), on=[*SITTING, *_SIGNED]),
+            new.merge(
+                old.assign(run_old=old["run"], problem_old=old["problem"]), on=[*PROBLEM_RUN, *_SIGNED]
+            ),
             new.merge(rare, on=_SIGNED, suffixes=("", "_old")),
         ]
     )
@@ -68,16 +70,16 @@ def _same_sittings(new: pd.DataFrame, old: pd.DataFrame) -> pd.DataFrame:
     same = runs[np.where(telling, 2 * runs["rows"] > smaller, runs["alike"] & (runs["rows"] == smaller))]
     # A text log may hold several runs as one. The likest comes last.
     pairs = same.sort_values("rows", kind="stable")[["run", "run_old"]].merge(pairs)
-    return pairs.drop_duplicates(SITTING, keep="last")[[*SITTING, "run_old", "problem_old"]]
+    return pairs.drop_duplicates(PROBLEM_RUN, keep="last")[[*PROBLEM_RUN, "run_old", "problem_old"]]
 
 
 def _keys(table: pd.DataFrame) -> pd.MultiIndex:
-    return pd.MultiIndex.from_frame(table[SITTING])
+    return pd.MultiIndex.from_frame(table[PROBLEM_RUN])
 
 
 def _fill_blanks(kept: pd.DataFrame, copies: pd.DataFrame) -> None:
     """What only the second copy of an attempt knows, such as its truth, is not lost."""
-    key = [*SITTING, "tokens", "answer"]
+    key = [*PROBLEM_RUN, "tokens", "answer"]
     found = kept[key].merge(copies.drop_duplicates(key), how="left").set_axis(kept.index)
     for name, dtype in DTYPES.items():
         if name not in key:
@@ -88,10 +90,10 @@ def _fill_blanks(kept: pd.DataFrame, copies: pd.DataFrame) -> None:
 
 def _add(kept: pd.DataFrame, part: Part) -> pd.DataFrame:
     table = part.table
-    pairs = _same_sittings(_sittings(table), _sittings(kept))
+    pairs = _same_problem_runs(_problem_runs(table), _problem_runs(kept))
     same_runs = dict(zip(pairs["run"], pairs["run_old"], strict=True))
     names = _free_names(table, kept, same_runs, part.notes) | same_runs
-    twins = table[SITTING].merge(pairs, how="left").set_axis(table.index)
+    twins = table[PROBLEM_RUN].merge(pairs, how="left").set_axis(table.index)
     copied = twins["run_old"].notna()
     table = table.assign(
         run=twins["run_old"].where(copied, table["run"].map(names)),
@@ -101,7 +103,7 @@ def _add(kept: pd.DataFrame, part: Part) -> pd.DataFrame:
     _fill_blanks(kept, table[copied])
     rest = table[~copied]
     # A log saved in mid-problem has fewer attempts at that problem than one saved later.
-    sizes = [frame.groupby(SITTING).size() for frame in (rest, kept)]
+    sizes = [frame.groupby(PROBLEM_RUN).size() for frame in (rest, kept)]
     gain = sizes[0].sub(sizes[1]).dropna()
     rest = rest[~_keys(rest).isin(gain.index[gain <= 0])]
     joined = pd.concat([kept[~_keys(kept).isin(gain.index[gain > 0])], rest], ignore_index=True)
@@ -142,11 +144,11 @@ def merge(parts: Sequence[Part]) -> pd.DataFrame:
     signatures: set[int] = set()
     runs: set[str] = set()
     for part in sorted(parts, key=lambda part: part.printed):
-        sittings = _sittings(part.table)
-        if signatures.isdisjoint(sittings["signature"]) and runs.isdisjoint(sittings["run"]):
+        problem_runs = _problem_runs(part.table)
+        if signatures.isdisjoint(problem_runs["signature"]) and runs.isdisjoint(problem_runs["run"]):
             tables.append(part.table)
         else:
             tables = [_add(pd.concat(tables, ignore_index=True), part)]
-        signatures.update(sittings["signature"])
+        signatures.update(problem_runs["signature"])
         runs.update(tables[-1]["run"].unique())
     return pd.concat(tables, ignore_index=True)

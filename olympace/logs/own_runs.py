@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from olympace.cells import REUSED
 from olympace.errors import InputError
 from olympace.journal import Journal, ProblemRecord, read_journal
 from olympace.journal.rows import attempt_rows
-from olympace.logs.cells import REUSED
 from olympace.logs.tables import Part, counted, records_part
 from olympace.policy.records import Role
 
-LINE_VERSION = "1"
+LINE_VERSIONS = ("1", "2")  # the second may hold a confidence trace
 _LINE = re.compile(r"OLYMPACE-ATTEMPT (\d{1,9}) (\{.*)")
 
 
@@ -22,10 +22,8 @@ def printed_attempts(file: Path, kind: str, lines: Iterable[str]) -> Part | None
     for number, line in enumerate(lines, 1):
         if not (found := _LINE.search(line)):
             continue
-        if found[1] != LINE_VERSION:
-            raise InputError(
-                f"{file}: has OLYMPACE-ATTEMPT lines of version {found[1]}; this release reads {LINE_VERSION}"
-            )
+        if found[1] not in LINE_VERSIONS:
+            raise InputError(f"{file}: has OLYMPACE-ATTEMPT lines of version {found[1]}; upgrade Olympace")
         try:
             values = json.JSONDecoder().raw_decode(found[2])[0]
         except (ValueError, RecursionError):

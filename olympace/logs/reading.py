@@ -1,45 +1,59 @@
-"""`read_logs`: tells each file's kind, reads it, and joins the results."""
+"""`read_logs`: tells each log's kind, reads it, and joins the results."""
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from olympace.delimited import name_key
-from olympace.errors import InputError
+from olympace.delimited import Columns, name_key
+from olympace.display import Displayed, Summary
+from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
-from olympace.logs.columns import DTYPES, SITTING, accepted_names
+from olympace.logs.columns import DTYPES, PROBLEM_RUN, accepted_names
 from olympace.logs.formats import read_file
 from olympace.logs.merging import fingerprints, merge
-from olympace.logs.tables import Part, counted
+from olympace.logs.tables import Part, counted, frame_part, without_repeats
 from olympace.logs.truth import add_truth, share_ids
 
 
-@dataclass(frozen=True)
-class Logs:
+@dataclass(frozen=True, repr=False)
+class Logs(Displayed):
     table: pd.DataFrame  # one row an attempt, with every column of the attempt table
     notes: list[str]  # what was found, inferred and skipped
     fingerprints: dict[str, str]  # by run: a hash of its attempts, whatever their format, names and order
 
+    def to_frame(self) -> pd.DataFrame:
+        return self.table
+
+    def _summary(self) -> Summary:
+        runs = self.table.groupby("run").agg(problems=("problem", "nunique"), attempts=("tokens", "size"))
+        rows = [[str(cell) for cell in row] for row in runs.itertuples()]
+        return Summary(_contents(self.table), ["Run", "Problems", "Attempts"], rows, self.notes)
+
+
+Log = PathLike | pd.DataFrame
+LogsLike = Log | Iterable[Log]
+
 
 def read_logs(
-    files: PathLike | Iterable[PathLike],
-    *,
-    truth: PathLike | None = None,
-    columns: Mapping[str, str] | None = None,
+    files: LogsLike, *, truth: PathLike | None = None, columns: Mapping[str, str] | None = None
 ) -> Logs:
-    """Read tables, notebooks, printed logs and journals into one attempt table.
+    """Read journals, tables, DataFrames, harnesses' results and notebooks' output into one attempt table.
 
-    `truth` is a CSV file of true answers. `columns` maps our name for a column to the files' own, or
-    to "" to leave it unread.
+    `file#name` takes one model's attempts from a file that holds several. `truth` is a file of true answers.
+    `columns` maps our name for a column to the files' own, or to "" to leave it unread.
     """
-    paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
-    if not paths:
+    logs = [files] if isinstance(files, str | os.PathLike | pd.DataFrame) else list(files)
+    if not logs:
         raise InputError("name at least one log")
     names = accepted_names(columns or {})
-    parts = [part for path in paths for part in _parts(path, read_file(path, names, columns or {}))]
+    parts = _joined([part for log in logs for part in _parts(log, names, columns or {})])
+    for part in parts:
+        part.notes.insert(0, f"{part.kind}, with {_contents(part.table)}")
+        if simulated := int(part.table["simulated"].sum()):
+            part.notes.append(f"{counted(simulated, 'attempt')} simulated, not a model's")
     used = {name for part in parts for name in part.used_names}
     for ours, theirs in (columns or {}).items():
         if theirs and name_key(theirs) not in used:
@@ -50,23 +64,86 @@ def read_logs(
     table["family"] = table["family"].where(table["family"] != "", table["problem"])
     if truth is not None:
         notes += add_truth(table, truth)
+    if len(models := _models(table)) > 1:
+        notes.append(f"the attempts are by {len(models)} models, each a run of its own: {_listed(models)}")
     return Logs(table.astype(DTYPES), notes, fingerprints(table))
 
 
-def _parts(path: Path, parts: list[Part]) -> list[Part]:
+def setup_warnings(table: pd.DataFrame) -> list[str]:
+    """What to tell whoever fits or replays these attempts. It refuses a mixture of models."""
+    if len(models := _models(table)) > 1:
+        raise InputError(
+            f"the logs hold attempts by {len(models)} models: {_listed(models)}. Take one, as in "
+            f"'FILE#{models[0][:60]}', or treat them as one with --column model="
+        )
+    estimated = int(table["tokens_estimated"].sum()) if "tokens_estimated" in table else 0
+    if not estimated:
+        return []
+    return [
+        f"The token counts of {counted(estimated, 'attempt')} are estimated from their replies' characters, "
+        "so every time here rests on that assumption."
+    ]
+
+
+def _models(table: pd.DataFrame) -> list[str]:
+    return [str(name) for name in table["model"].dropna().unique() if name] if "model" in table else []
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(repr(name[:60]) for name in names[:8]) + (", …" if names[8:] else "")
+
+
+def _contents(table: pd.DataFrame) -> str:
+    problems = counted(len(table[PROBLEM_RUN].drop_duplicates()), "problem")
+    return f"{counted(len(table), 'attempt')} at {problems} in {counted(table['run'].nunique(), 'run')}"
+
+
+def split_model(log: PathLike) -> tuple[Path, str]:
+    """The file and the model in `file#model`."""
+    file, mark, model = os.fspath(log).rpartition("#")
+    if mark and not Path(log).exists() and Path(file).exists():
+        return Path(file), model
+    return Path(log), ""
+
+
+def _parts(log: Log, names: Columns, chosen: Mapping[str, str]) -> list[Part]:
+    if isinstance(log, pd.DataFrame):
+        place = source = "DataFrame"
+        parts = [frame_part(log, names)]
+    elif isinstance(log, str | os.PathLike):
+        path, model = split_model(log)
+        place, source, parts = str(path), path.resolve().name, read_file(path, names, chosen)
+        if model:
+            parts = _of_model(parts, model, place)
+    else:
+        raise InputError(f"a log is a path or a pandas DataFrame, not a {type(log).__name__}")
     filled = [part for part in parts if len(part.table)]
     if not filled:
         why = "".join(f"; {note}" for part in parts for note in part.notes)
-        raise InputError(f"{path}: holds no attempts{why}")
+        raise InputError(f"{place}: holds no attempts{why}")
     for part in filled:
-        table = part.table
-        table.loc[table["source"] == "", "source"] = path.resolve().name
-        found = [
-            counted(len(table), "attempt"),
-            counted(len(table[SITTING].drop_duplicates()), "problem"),
-            counted(table["run"].nunique(), "run"),
-        ]
-        part.notes.insert(0, "{}, with {} at {} in {}".format(part.kind, *found))
-        if table["simulated"].any():
-            part.notes.append(f"{counted(int(table['simulated'].sum()), 'attempt')} simulated, not a model's")
+        part.table.loc[part.table["source"] == "", "source"] = source
     return filled
+
+
+def _of_model(parts: list[Part], model: str, place: str) -> list[Part]:
+    models = [name for part in parts for name in _models(part.table)]
+    if model not in models:
+        raise InputError(f"{place}: {unknown_name('model', model, dict.fromkeys(models))}")
+    return [
+        replace(part, table=part.table[part.table["model"] == model].reset_index(drop=True)) for part in parts
+    ]
+
+
+def _joined(parts: list[Part]) -> list[Part]:
+    """Some harnesses write one run as many files in a folder."""
+    pieces: dict[object, list[Part]] = {}
+    for number, part in enumerate(parts):
+        pieces.setdefault(part.piece_of or number, []).append(part)
+    return [same[0] if len(same) == 1 else _one_part(same) for same in pieces.values()]
+
+
+def _one_part(pieces: list[Part]) -> Part:
+    notes = [f"joined {len(pieces):,} files", *dict.fromkeys(note for part in pieces for note in part.notes)]
+    table = without_repeats(pd.concat([part.table for part in pieces], ignore_index=True), notes)
+    return replace(pieces[0], place=str(Path(pieces[0].place).parent), table=table, notes=notes)

@@ -6,19 +6,27 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from olympace.delimited import Header, Row, name_key, unguard_formula
+from olympace import cells
+from olympace.delimited import Columns, Header, Row, name_key, unguard_formula
 from olympace.errors import InputError
-from olympace.logs import cells
-from olympace.logs.columns import DTYPES, FLAG, INTEGER, REQUIRED, SITTING, TABLE_VERSION, TEXT
+from olympace.logs.columns import DTYPES, FLAG, INTEGER, OTHER_ID, PROBLEM_RUN, REQUIRED, TABLE_VERSION, TEXT
 from olympace.logs.columns import VERSION_COLUMN as VERSION
+from olympace.logs.reshaping import one_attempt_a_row, separate_models, separate_statements
+from olympace.policy.confidence import Trace
 from olympace.policy.records import Ending, Role
+from olympace.rows import typed_header
 
 CHUNK_ROWS = 20_000  # only so many rows are held as text at once
-_NOT_INTEGERS = "answers that are not integers, taken as no answer"
+_NOT_INTEGERS = {
+    "answer": "answers that are not integers, taken as no answer",
+    "truth": "true answers that are not integers, left unscored",
+}
+_MANY = 4
 _DURATIONS = ("seconds", "budget", "elapsed", "started")
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
@@ -33,6 +41,7 @@ class Part:
     notes: list[str] = field(default_factory=list)
     used_names: set[str] = field(default_factory=set)  # keys of the file's own names for its columns
     printed: bool = False  # read from printed output, so its ids and settings are partly inferred
+    piece_of: Path | None = None  # the folder whose files make one run together
 
 
 def counted(number: int, noun: str) -> str:
@@ -53,15 +62,28 @@ def column_notes(theirs: Mapping[str, str], unused: Iterable[str]) -> list[str]:
 
 
 def table_part(
-    place: str, kind: str, header: Header, rows: Iterable[Row], run: str, *, printed: bool = False
+    place: str,
+    kind: str,
+    header: Header,
+    rows: Iterable[Row],
+    run: str,
+    *,
+    printed: bool = False,
+    whole: bool = True,
 ) -> Part:
     """`run` names the rows that name no run themselves. Nobody can mend what was `printed`, so there a value
-    that can't be read is left blank."""
+    that can't be read is left blank. Rows that are not a `whole` run may all lack an integer answer."""
     reader = _Reader(place, header, printed)
-    rest = iter(rows)
+    rest = one_attempt_a_row(rows, header, place)
     chunks = [reader.read(chunk) for chunk in iter(lambda: list(islice(rest, CHUNK_ROWS)), [])]
     table = pd.concat(chunks or [reader.read([])], ignore_index=True)
-    theirs = {header.cells[index].strip(): ours for ours, index in header.positions.items()}
+    if whole and not printed:
+        reader.check_some_integers(table)
+    separate_statements(table)
+    positions = {ours: index for ours, index in header.positions.items() if ours != OTHER_ID}
+    if OTHER_ID in table and table["problem"].equals(table[OTHER_ID]):
+        positions |= {"statement": positions["problem"], "problem": header.positions[OTHER_ID]}
+    theirs = {header.cells[index].strip(): ours for ours, index in positions.items()}
     notes = column_notes(
         theirs, [cell for cell in map(str.strip, header.cells) if cell and cell not in theirs]
     )
@@ -71,7 +93,7 @@ def table_part(
     ]
     table = _complete(table, run)
     _check_truths(table, place, {ours: name for name, ours in theirs.items()}.get("truth", "truth"))
-    table = _without_repeats(table.drop(columns="line"), notes)
+    table = without_repeats(table.drop(columns="line"), notes)
     return Part(place, kind, table, notes, {name_key(name) for name in theirs}, printed)
 
 
@@ -82,12 +104,26 @@ def records_part(
     run: str,
     *,
     printed: bool = False,
+    whole: bool = True,
 ) -> Part:
     """The same from (line, values by our own names)."""
     names = list(DTYPES)
     header = Header(0, names, {name: index for index, name in enumerate(names)})
     rows = ((line, [cells.as_text(values.get(name)) for name in names]) for line, values in records)
-    return replace(table_part(place, kind, header, rows, run, printed=printed), used_names=set())
+    return replace(table_part(place, kind, header, rows, run, printed=printed, whole=whole), used_names=set())
+
+
+def frame_part(frame: pd.DataFrame, names: Columns) -> Part:
+    """The same from a DataFrame, whose index counts as columns if it is named."""
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    header = typed_header("DataFrame", [(0, [str(name) for name in frame.columns])], names, REQUIRED)
+    values = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    rows = (
+        (line, [cells.as_text(cell.tolist() if hasattr(cell, "tolist") else cell) for cell in row])
+        for line, row in enumerate(values, 1)
+    )
+    return table_part("DataFrame", "table", header, rows, "table")
 
 
 class _Reader:
@@ -106,6 +142,16 @@ class _Reader:
             for name, index in self.header.positions.items()
         }
         return pd.DataFrame({**columns, "line": lines}).drop(columns=VERSION, errors="ignore")
+
+    def check_some_integers(self, table: pd.DataFrame) -> None:
+        """A column in which many cells hold text, and none an integer, is the wrong column."""
+        for name, what in _NOT_INTEGERS.items():
+            if self.oddities[what] >= _MANY and table[name].isna().all():
+                theirs = self.header.cells[self.header.positions[name]].strip()
+                raise InputError(
+                    f"{self.place}, line {self.first_lines[what]}: no cell of {theirs!r} holds an integer. "
+                    f"Name the right column with --column {name}=NAME"
+                )
 
     def _tally(self, what: str, line: int, number: int = 1) -> None:
         self.oddities[what] += number
@@ -133,7 +179,8 @@ class _Reader:
             try:
                 values.append(parse(cell))
             except ValueError as error:
-                if name != "answer" and (name == "tokens" or not self.lenient):
+                is_expression = name == "answer" or (name == "truth" and "thousands" not in str(error))
+                if not is_expression and (name == "tokens" or not self.lenient):
                     theirs = self.header.cells[self.header.positions[name]].strip()
                     line = lines[np.argmax(codes == code)]
                     optional = name in DTYPES and name not in REQUIRED
@@ -146,8 +193,12 @@ class _Reader:
         if unread:
             odd = lines[np.isin(codes, unread)]
             what = f"values of {name} that could not be read, left blank"
-            self._tally(_NOT_INTEGERS if name == "answer" else what, int(odd[0]), len(odd))
-        return pd.Series(values, dtype=DTYPES.get(name, INTEGER)).take(codes).reset_index(drop=True)
+            self._tally(_NOT_INTEGERS.get(name, what), int(odd[0]), len(odd))
+        return (
+            pd.Series(values, dtype=INTEGER if name == VERSION else DTYPES.get(name, TEXT))
+            .take(codes)
+            .reset_index(drop=True)
+        )
 
     def _parser(self, name: str, spellings: Iterable[str]) -> Callable[[str], object]:
         if name in _DURATIONS:
@@ -174,9 +225,21 @@ def _attempt_number(cell: str) -> int | None:
     return None
 
 
+def _trace(cell: str) -> str:
+    text = "" if cells.is_blank(cell) else unguard_formula(cell.strip())
+    if text:
+        try:
+            Trace.from_text(text)
+        except ValueError as error:
+            raise ValueError("is not a whole confidence trace") from error
+    return text
+
+
 _PARSERS: dict[str, Callable[[str], object]] = {
-    "answer": cells.integer,
-    "truth": cells.integer,
+    "answer": cells.answer,
+    "truth": cells.answer,
+    "confidence_trace": _trace,
+    OTHER_ID: str.strip,
     "attempt": _attempt_number,
     "entropy": cells.real,
     "finish": cells.ending,
@@ -190,6 +253,7 @@ def _complete(table: pd.DataFrame, run: str) -> pd.DataFrame:
         if name not in table:
             table[name] = pd.Series({TEXT: "", FLAG: False}.get(dtype), index=table.index, dtype=dtype)
     table.loc[table["run"] == "", "run"] = run
+    separate_models(table)
     table.loc[table["role"] == "", "role"] = Role.SOLVE.value
     by_itself = table["finish"].isin(["", Ending.ANSWERED.value, Ending.NO_ANSWER.value])
     table.loc[by_itself, "finish"] = Ending.NO_ANSWER.value
@@ -199,7 +263,7 @@ def _complete(table: pd.DataFrame, run: str) -> pd.DataFrame:
 
 def _check_truths(table: pd.DataFrame, place: str, theirs: str) -> None:
     """A truth given on one row of a problem holds for all of them."""
-    first = table.groupby(SITTING, sort=False)["truth"].transform("first")
+    first = table.groupby(PROBLEM_RUN, sort=False)["truth"].transform("first")
     differing = table[(table["truth"] != first).fillna(False)]
     if len(differing):
         row = differing.iloc[0]
@@ -211,9 +275,9 @@ def _check_truths(table: pd.DataFrame, place: str, theirs: str) -> None:
     table["truth"] = first
 
 
-def _without_repeats(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def without_repeats(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Only an attempt's number tells a row pasted twice from two attempts that came out alike."""
-    key = [*SITTING, "role", "attempt"]
+    key = [*PROBLEM_RUN, "role", "attempt"]
     suspects = table[table["attempt"].notna() & table.duplicated(key, keep=False)]
     repeats = suspects.duplicated([*key, "tokens", "answer"])
     if repeats.any():

@@ -1,42 +1,30 @@
 """True answers from a file of problems, matched by id or by the problem's text."""
 
-import hashlib
-import re
-import unicodedata
 from typing import NamedTuple
 
 import pandas as pd
 
-from olympace.delimited import read_records
+from olympace import cells
 from olympace.errors import InputError
 from olympace.files import MEGABYTE, PathLike
-from olympace.logs import cells
 from olympace.logs.columns import INTEGER, TEXT
 from olympace.logs.tables import counted
+from olympace.problem_ids import id_from_text, id_key, text_key
+from olympace.rows import PROBLEM_COLUMNS, read_records
 
 MAX_TRUTH_BYTES = 256 * MEGABYTE
-_MIN_PREFIX = 40  # characters that must agree where only part of a statement does
+# Beside a column called truth, `answer` is an attempt's, as in the attempt table.
 _COLUMNS = {
-    "answer": ["truth", "ground_truth", "true_answer", "correct_answer", "answer", "expected", "gold"],
-    "id": ["id", "problem_id", "question_id", "task_id", "pid", "qid"],
-    "text": ["problem", "question", "statement", "problem_text", "text"],
+    **PROBLEM_COLUMNS,
+    "truth": ("truth", "ground truth", "true answer", "correct answer", *PROBLEM_COLUMNS["truth"]),
 }
+_MIN_PREFIX = 40  # characters that must agree where only part of a statement does
 
 
-class Known(NamedTuple):
+class TrueAnswer(NamedTuple):
     line: int
     id: str
     answer: int
-
-
-def text_key(statement: str) -> str:
-    """A statement without what printing it may change."""
-    return re.sub(r"\s+", "", unicodedata.normalize("NFC", statement)).casefold()
-
-
-def id_from_text(statement: str) -> str:
-    """The id of a problem whose log gives none. It is the same in every log."""
-    return "text-" + hashlib.sha256(text_key(statement).encode(errors="replace")).hexdigest()[:8]
 
 
 def share_ids(table: pd.DataFrame) -> None:
@@ -49,38 +37,32 @@ def share_ids(table: pd.DataFrame) -> None:
     )
 
 
-def _id_key(name: str) -> str:
-    """Spreadsheets turn 007 into 7, and pandas turns 7 into 7.0."""
-    number = re.fullmatch(r"0*([0-9]+?)(?:\.0+)?", name[:200])
-    return number[1] if number else text_key(name)
-
-
 class Truths:
     def __init__(self, path: PathLike) -> None:
-        self.by_id: dict[str, Known] = {}
-        self.by_text: dict[str, Known] = {}
+        self.by_id: dict[str, TrueAnswer] = {}
+        self.by_text: dict[str, TrueAnswer] = {}
         self.by_opening: dict[str, list[str]] = {}
         self.unusable: list[int] = []
-        for line, values in read_records(path, _COLUMNS, ["answer"], MAX_TRUTH_BYTES):
-            if values.keys() == {"answer"}:
+        for line, values in read_records(path, _COLUMNS, ["truth"], MAX_TRUTH_BYTES):
+            if values.keys() == {"truth"}:
                 raise InputError(f"{path}: needs an id or a problem column beside the answers")
             try:
-                answer = cells.integer(values["answer"])
+                answer = cells.answer(values["truth"])
             except ValueError:
                 answer = None
             if answer is None:
                 self.unusable.append(line)
                 continue
-            known = Known(line, values.get("id", ""), answer)
+            known = TrueAnswer(line, values.get("id", ""), answer)
             text = text_key(values.get("text", ""))
             # A file with no id column may keep its ids under `problem`, as an attempt table does.
-            name = _id_key(values.get("id", values.get("text", "")))
+            name = id_key(values.get("id", values.get("text", "")))
             for index, key in ((self.by_id, name), (self.by_text, text)):
                 if key and index.setdefault(key, known).answer != answer:
                     raise InputError(f"{path}, line {line}: line {index[key].line} gives another answer")
             self.by_opening.setdefault(text[:_MIN_PREFIX], []).append(text)
 
-    def find(self, problem: str, statement: str) -> Known | None:
+    def find(self, problem: str, statement: str) -> TrueAnswer | None:
         """The text is believed before the id: two sets may both number their problems from 1."""
         text = text_key(statement or problem)
         if text not in self.by_text:
@@ -89,7 +71,7 @@ class Truths:
             alike = self.by_opening.get(text[:_MIN_PREFIX], []) if len(text) >= _MIN_PREFIX else []
             fits = {key for key in alike if key.startswith(text) or (statement and text.startswith(key))}
             text = fits.pop() if len(fits) == 1 else ""
-        return self.by_text.get(text) or self.by_id.get(_id_key(problem))
+        return self.by_text.get(text) or self.by_id.get(id_key(problem))
 
 
 def add_truth(table: pd.DataFrame, path: PathLike) -> list[str]:

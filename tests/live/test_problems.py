@@ -1,7 +1,11 @@
+import json
+
+import pandas as pd
 import pytest
 
 from olympace import InputError
 from olympace.live.problems import Problem, read_problems
+from olympace.problem_ids import id_from_text
 
 EXPECTED = [Problem("007", 'Find $x$, if\n"x" is 3; no more.', 32951), Problem("b", "Is it $1+1$?", None)]
 TEXT = '"Find $x$, if\n""x"" is 3; no more."'
@@ -37,7 +41,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("id,problem\n,x\n", "line 2: the id is empty"),
         ("id,problem\na,Find x, y\n", "line 2: has 3 cells"),
         ('id,problem\na,"never closed\nb,x\n', "line 2: a quoted value"),
-        ("id,problem,answer\na,x,1/2\n", "line 2: the answer '1/2' is not a whole number"),
+        ("problem\nx\nx\n", "line 3: the same problem is also on line 2"),
         ("id,problem,answer\na,x,32.951\n", "'32.951' is not a whole number"),
         ("id,problem,answer\na,x," + "9" * 5000, "is not a whole number"),
         ("id,problem\na," + "x" * 100_001, "longer than the limit"),
@@ -48,6 +52,42 @@ def test_a_malformed_file_is_named_with_its_place_and_cause(tmp_path, text, mess
     with pytest.raises(InputError, match=r"problems\.csv") as raised:
         read(tmp_path, text)
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize("form", ["lines", "array", "wrapped", "columns", "parquet"])
+def test_sets_as_they_are_published(tmp_path, form):
+    rows = [
+        {"unique_id": problem.id, "Question": problem.text, "answer": problem.truth and f"0{problem.truth}"}
+        for problem in EXPECTED
+    ]
+    texts = {
+        "lines": "\n".join(map(json.dumps, rows)),
+        "array": json.dumps(rows, indent=1),
+        "wrapped": json.dumps({"version": 1, "data": rows}),
+        "columns": pd.DataFrame(rows).to_json(),
+    }
+    file = tmp_path / "problems.data"
+    file.write_text(texts[form]) if form in texts else pd.DataFrame(rows).to_parquet(file)
+    assert read_problems(file) == EXPECTED
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_training_set_with_chats_and_no_ids(tmp_path, suffix):
+    row = {"prompt": [{"role": "user", "content": "Add 1 and 2."}], "reward_model": {"ground_truth": "3"}}
+    file, frame = tmp_path / f"set.{suffix}", pd.DataFrame([row])
+    frame.to_parquet(file) if suffix == "parquet" else frame.to_json(file, orient="records", lines=True)
+    assert read_problems(file) == [Problem(id_from_text("Add 1 and 2."), "Add 1 and 2.", 3)]
+
+
+def test_answers_that_are_not_integers_are_counted_and_left_unscored(tmp_path, caplog):
+    truths = {
+        "90^\\circ": 90, "$-7$": -7, "3+4=7\n#### 7": 7, "\\boxed{12}": 12, '["5"]': 5,
+        "\\frac{1}{2}": None, "2\\sqrt{2}": None, "3\\pi": None, "1/2": None, "3.125": None, "[1, 2]": None,
+    }  # fmt: skip
+    file = tmp_path / "set.jsonl"
+    file.write_text("\n".join(json.dumps({"problem": f"Find {key}.", "answer": key}) for key in truths))
+    assert [problem.truth for problem in read_problems(file)] == list(truths.values())
+    assert "6 of 11 problems have no integer answer" in caplog.text
 
 
 def test_the_public_problem_sets(shared):

@@ -75,7 +75,7 @@ def test_our_notebooks_lines_are_read_in_every_form(tmp_path, form):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [(line(2), "version 2; this release reads 1"), (line(smoke_test=True), "smoke-test")]
+    ("text", "cause"), [(line(3), "version 3; upgrade Olympace"), (line(smoke_test=True), "smoke-test")]
 )
 def test_lines_that_give_nothing_say_why(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -133,7 +133,7 @@ def test_the_user_names_columns_and_leaves_others_unread(read):
         ("problem,answer\na,1\n", {}, r"no column for tokens \(named tokens or response_length.*--column"),
         ("problem,answer,tokens\n", {}, "holds no attempts"),
         ("problem,answer,tokens\na,1,\n", {}, "holds no attempts; skipped rows with no token count: 1"),
-        ("problem,answer,tokens,olympace_table\na,1,2,2\n", {}, "newer than this release"),
+        ("problem,answer,tokens,olympace_table\na,1,2,3\n", {}, "newer than this release"),
         (CLEAN, {"columns": {"token": "n"}}, "did you mean 'tokens'"),
         (CLEAN, {"columns": {"tokens": "n"}}, "no log has a column named 'n'"),
     ],

@@ -20,13 +20,13 @@ def command(
 ) -> None:
     """Turn logs of any supported kind into one attempt table."""
     from olympace.logs import read_logs, write_table
-    from olympace.logs.columns import SITTING
+    from olympace.logs.columns import PROBLEM_RUN
     from olympace.logs.tables import counted
 
     check_writable(output, input_files(files, truth))
     logs = read_logs(files, truth=truth, columns=column_names(column))
     write_table(logs.table, output)
-    problems = logs.table.drop_duplicates(SITTING)
+    problems = logs.table.drop_duplicates(PROBLEM_RUN)
     found = {"attempts": len(logs.table), "problems": len(problems), "runs": len(logs.fingerprints)}
     labelled = int(problems["truth"].notna().sum())
     if as_json:

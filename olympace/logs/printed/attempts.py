@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from olympace.delimited import Columns, match_columns, name_key
+from olympace.logs.columns import OTHER_ID
 from olympace.logs.printed.grids import ELLIPSES
 from olympace.logs.printed.outputs import Grid
 
@@ -20,7 +21,19 @@ _GUESSES = {
     "seconds": ("elapsed|^walltime|^runtime", "total"),
 }
 # These describe a problem, so no column of one problem's attempts is taken for them by its name alone.
-_PER_PROBLEM = ("run", "family", "launched", "early_stop", "budget", "elapsed", "statement", "source", "role")
+_PER_PROBLEM = (
+    "run",
+    "family",
+    "launched",
+    "early_stop",
+    "budget",
+    "elapsed",
+    "statement",
+    "source",
+    "role",
+    "model",
+    OTHER_ID,
+)
 _ATTEMPT_LINE = re.compile(r"\W{0,20}attempt\s?#?(\d{1,6})(?:/\d+)?\b(.*)", re.IGNORECASE)
 _PAIR = re.compile(r"([A-Za-z][\w.]{0,30}(?: [A-Za-z]\w{0,30})?) ?[:=] {0,10}([^\s|;]{1,60})")
 

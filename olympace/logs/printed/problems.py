@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from olympace.logs.printed.attempts import AttemptFinder, Values
 from olympace.logs.printed.outputs import Grid, Line, Shown
-from olympace.logs.truth import text_key
+from olympace.problem_ids import text_key
 
 _MAX_STATEMENT_LINES = 500
 
@@ -28,8 +28,8 @@ _ID = _pattern(
     rf"(?P<id>[^\s,|)\]]{{1,200}})"
 )
 _TRUTH = _pattern(
-    r"\b(?:ground[ _]truth|truth|gt|expected|gold|(?:true|correct|reference|actual)[ _]answer)(?:[ _]answer)?"
-    r"\]? ?[:=] {0,10}(-?\d{1,18})(?:\.0)?(?![.,/]?\w)"
+    r"\b(?:ground[ _]truth|truth|gt|expected|exp|gold|(?:true|correct|reference|actual)[ _]answer)"
+    r"(?:[ _]answer)?\]? ?[:=] {0,10}(-?\d{1,18})(?:\.0)?(?![.,/]?\w)"
 )
 _BUDGET = _pattern(r"(?<!token )(?<!tokens )\bbudget\]? ?[:=] {0,10}(\d{1,7}(?:\.\d+)?)(?! ?tok|[\d:])")
 _DEADLINE = _pattern(r"\bdeadline\]? ?[:=] {0,10}(\d{1,12}(?:\.\d+)?)(?![\d:-])")
@@ -38,6 +38,16 @@ _TOOK = _pattern(
     r"((?:\d{1,3}:)?\d{1,4}:\d\d|\d{1,6}(?:\.\d+)?(?= ?s))"
 )
 _VERDICT = _pattern(rf"{_LEAD}(?:(?:final|unanimous|selected) (?:answer|result)|result)\b")
+# A fork's own line of results: `Result a1: 20 Y (exp=20) [50.0s]`.
+_RESULT = _pattern(rf"{_LEAD}(?:result|done|finished)(?: for)? \[?(?P<id>[\w.\-]{{1,80}})\]? ?(?::|->|→|\|)")
+_RESULT_TIME = _pattern(
+    r"(?:[\[(|,] ?|\b(?:in|time|elapsed|t)[ :=]{1,3})(\d{1,6}(?:\.\d+)?) ?s(?:ecs?|econds)?\b"
+)
+_ROUND = _pattern(rf"{_LEAD}(?:starting |running )?(?:round|wave|batch) ?#?\d{{1,3}}\b")
+_BUDGET_LINE = _pattern(
+    rf"{_LEAD}(?:\w{{1,20}}[ _]){{0,2}}budget\]? ?[:=] {{0,10}}\d"
+    r".*\b(?:deadline|budget)\]? ?[:=]"
+)
 _RULE = re.compile(r"\s*([-=*#_─━═])\1{4,}\s*")
 
 
@@ -56,6 +66,7 @@ class Problem:
     seen: set[tuple[str | None, str]] = field(default_factory=set)
     listed: list[Values] = field(default_factory=list)
     decided: bool = False
+    in_rounds: bool = False
 
     @property
     def attempts(self) -> list[Values]:
@@ -107,6 +118,8 @@ class _Sorter:
         text = line.text[:400]
         statement = _STATEMENT.match(line.text) if not self._continues_statement(line.text) else None
         known = bool(statement) or self._marker(line)
+        if _ROUND.match(text) and not self.reading:
+            self.current.in_rounds = True
         if self.reading and (known or _RULE.fullmatch(text)):
             self.reading.delimited = True
             self.reading = None
@@ -145,8 +158,10 @@ class _Sorter:
     def _marker(self, line: Line) -> bool:
         """Take in a banner, an id, a truth or a budget. In a statement, only one that starts its line."""
         text = line.text[:400]
-        find = _at_start if self.reading else re.search
+        find = _at_start if self.reading and not _BUDGET_LINE.match(text) else re.search
         banner, name = _BANNER.match(text), _ID.match(text)
+        if name is None and self.current.attempts:
+            name = _named_result(text)
         budget, deadline = find(_BUDGET, text), find(_DEADLINE, text)
         # While attempts run, their code may print `expected: 5`.
         running = self.current.budget is not None and not self.current.attempts
@@ -171,7 +186,20 @@ class _Sorter:
             self.current.listed.append(attempt)
         elif took := _TOOK.search(text[:400]):
             self.current.took = took[1]
+        elif self.current.attempts and (_VERDICT.match(text) or _RESULT.match(text)):
+            took = _RESULT_TIME.search(text[:400])
+            self.current.took = self.current.took or (took[1] if took else "")
         self.current.decided |= bool(self.current.attempts and _VERDICT.match(text))
+
+
+def _named_result(text: str) -> re.Match[str] | None:
+    """An id has a digit, which `Result summary:` lacks, and is more than a count, as in `Result 3:`."""
+    found = _RESULT.match(text)
+    return (
+        found
+        if found and re.search(r"\d", found["id"]) and not re.fullmatch(r"\d{1,2}", found["id"])
+        else None
+    )
 
 
 def _at_start(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:

@@ -5,21 +5,21 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from math import inf
+from math import ceil, inf
 from pathlib import Path
-from statistics import median, mode
+from statistics import median, mode, multimode
 from typing import NamedTuple
 
+from olympace import cells
 from olympace.delimited import Columns, name_key
 from olympace.errors import InputError
-from olympace.logs import cells
 from olympace.logs.own_runs import printed_attempts
 from olympace.logs.printed.attempts import AttemptFinder, Values
 from olympace.logs.printed.grids import with_grids
 from olympace.logs.printed.outputs import Line, Outputs
 from olympace.logs.printed.problems import Problem, find_problems
 from olympace.logs.tables import Part, column_notes, counted, records_part
-from olympace.logs.truth import id_from_text
+from olympace.problem_ids import id_from_text
 
 _OVERRUN_S = 120  # a longer gap than the budget and this is a pause, not the problem's time
 _ENOUGH_PROBLEMS = 5  # a shorter run takes its settings from the whole notebook
@@ -29,6 +29,7 @@ class _Settings(NamedTuple):
     launched: int
     early_stop: int | None
     first: int  # the number of the first attempt, 0 or 1
+    in_rounds: bool  # `launched` is then the size of one round
 
 
 @dataclass
@@ -90,6 +91,8 @@ def _runs(problems: list[Problem], ids: dict[str, str], stem: str) -> Iterator[_
             start is not None and end is not None and 0 < end - start <= (problem.budget or inf) + _OVERRUN_S
         ):
             run.elapsed[name] = round(end - start, 2)
+        elif problem.took:
+            run.elapsed[name] = problem.took
     if run.problems:
         yield run
 
@@ -122,18 +125,24 @@ def _settings(problems: list[Problem], code: str) -> _Settings:
     # The few problems that got a second round say nothing of the rest.
     usual = 1.5 * median(highest)
     launched = max(number for number in highest if number <= usual)
-    if len(problems) < 2 * _ENOUGH_PROBLEMS:
+    in_rounds = any(problem.in_rounds for problem in problems)
+    if in_rounds:
+        launched = max(multimode(highest))
+    elif len(problems) < 2 * _ENOUGH_PROBLEMS:
         launched = max(launched, _setting(code, "attempts") or 0)
     stops = [_top_votes(problem.attempts) for problem in problems if len(problem.attempts) < launched]
     stops = [votes for votes in stops if votes > 1]
-    return _Settings(launched, mode(stops) if stops else None, first)
+    return _Settings(launched, mode(stops) if stops else None, first, in_rounds)
 
 
 def _rows(run: _Run, name: str, settings: _Settings, notes: list[str]) -> list[dict[str, object]]:
-    launched, early_stop, first = settings
+    launched, early_stop, first, in_rounds = settings
+    each = "round" if in_rounds else "problem"
     stop = f"an early stop at {early_stop} votes" if early_stop else "no early stop"
-    notes.append(f"inferred {counted(launched, 'attempt')} launched for each problem, and {stop}")
+    notes.append(f"inferred {counted(launched, 'attempt')} launched for each {each}, and {stop}")
     highest = {key: max(launched, _highest(p.attempts, first)) for key, p in run.problems.items()}
+    if in_rounds:
+        highest = {key: launched * ceil(number / launched) for key, number in highest.items()}
     return [
         {
             "run": name,

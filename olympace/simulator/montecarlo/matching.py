@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from olympace.logs.truth import _id_key as id_key
-from olympace.logs.truth import text_key
+from olympace.problem_ids import id_key, text_key
 from olympace.simulator.model.pool import Pool, PooledProblem
 
 

@@ -1,10 +1,15 @@
 """One cell's value, however it was spelled. One that can't be read raises ValueError with the cause."""
 
+import ast
+import json
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 
+from olympace.answers import extract_answer
+from olympace.answers.integers import integer_in
 from olympace.policy.records import Ending, Role
 
 MAX_DIGITS = 18  # what a 64-bit integer always holds
@@ -35,6 +40,8 @@ def as_text(value: object) -> str:
     """A typed cell of a workbook, a Parquet file or a JSON object, as a CSV file would spell it."""
     if isinstance(value, float) and not math.isinf(value):
         return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, default=str)
     # JSON can hold half a character, which no file can be written with.
     text = "" if value is None else str(value)
     return text if text.isascii() else text.encode(errors="replace").decode()
@@ -67,6 +74,35 @@ def integer(cell: str) -> int | None:
         grouped = re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", cell.strip())
         raise ValueError("is not a whole number" + ("; save it with no thousands mark" if grouped else ""))
     return int(number)
+
+
+def without_markup(cell: str) -> str:
+    """An answer as datasets write it (`$27$`, `90^\\circ`, a reply with a box, `… #### 27`), in plain digits.
+
+    Any other answer comes back as it is.
+    """
+    if "\\boxed" in cell:
+        number = extract_answer(cell, min_answer=1 - 10**MAX_DIGITS, max_answer=10**MAX_DIGITS - 1)
+    else:
+        cell = cell.rpartition("####")[2].strip()
+        number = integer_in(cell) if len(cell) < 200 and re.search(r"[\\$°*]", cell) else None
+    return cell if number is None else str(number)
+
+
+def answer(cell: str) -> int | None:
+    return integer(without_markup(cell))
+
+
+def items(cell: str) -> list[object] | None:
+    """The items of a cell that holds a list, as JSON or Python writes one."""
+    text = cell.strip()
+    if not (text.startswith("[") and text.endswith("]")):
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if isinstance(parsed := parse(text), list):
+                return parsed
+    return None
 
 
 def count(cell: str) -> int | None:
