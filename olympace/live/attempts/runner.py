@@ -188,6 +188,8 @@ class Runner:
                 self._note(BROKEN_MESSAGE, dialogue.oddities.pop(0))
         if dialogue.said_nothing():
             raise ServerFault(DROPPED if dialogue.finish_reason in INTERRUPTED else EMPTY)
+        if dialogue.prompt_tokens:  # our count is now the server's, and needs no allowance
+            self._context_limit = self._context.context_limit
         turn = dialogue.end_turn()
         if turn is None and not has_box():
             raise ServerFault(DROPPED, f"it ended with finish_reason {dialogue.finish_reason!r:.40}")

@@ -30,6 +30,7 @@ class Backend(ABC):
         self.family, self.sampling = family, replace(given, **changes)
         self.limit_field = LIMIT_FIELDS[0]
         self.reply_cap: int | None = None  # the most tokens that the server lets one request ask for
+        self.template_tokens = 0  # what the server adds to a prompt, beyond our count
         self.thinks = family is not None and family.thinks  # or has been seen to
         self._extra_body = json.loads(given.extra_body)
         if taken := [name for name in _OURS if name in self._extra_body]:

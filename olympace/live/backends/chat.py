@@ -41,7 +41,9 @@ class ChatBackend(Backend):
         return dialogue
 
     def count(self, text: str) -> int:
-        return len(clean(text).encode()) // 3 + 1
+        """Many tokenisers give each digit a token, and a tool's output is often little else."""
+        digits = sum(map(text.count, "0123456789"))
+        return digits + (len(clean(text).encode()) - digits) // 3 + 1
 
     def box_tokens(self, features: frozenset[str], context_limit: int) -> int:
         if "prefill" in features:

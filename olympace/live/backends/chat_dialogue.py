@@ -30,9 +30,9 @@ class ChatDialogue(Dialogue):
         self, backend: "ChatBackend", opening: Opening, rules: Rules, messages: Iterable[Message]
     ) -> None:
         super().__init__(rules, backend.new_scores(), ())
-        self.prompt_tokens: int | None = None  # of the last request, if the server told them
         self._backend, self._opening = backend, opening
-        self._context = backend.count(opening.tool) + TOOL_FRAME if opening.tool else 0
+        tool = backend.count(opening.tool) + TOOL_FRAME if opening.tool else 0
+        self._context = backend.template_tokens + tool
         self._forms: dict[int, Form] = {}  # by message, as vLLM 0.11.2 changes form after the first call
         self._prefilled = self._forcing = False  # if prefilled, the model goes on from the last message
         self._begin_reply()
@@ -48,7 +48,7 @@ class ChatDialogue(Dialogue):
         self._add(Message("user", text))
 
     def request(self, features: frozenset[str], logprobs: int) -> dict[str, Any]:
-        self.finish_reason = None
+        self.finish_reason = self.prompt_tokens = None
         self._begin_reply()
         body: dict[str, Any] = {"messages": [self._for_server(at) for at in range(len(self.messages))]}
         if "usage" in features:

@@ -46,11 +46,8 @@ class Dialogue(ABC):
         self.final_text = ""
         self.boxes = BoxScanner(rules.min_answer, rules.max_answer)  # follows all that it writes but code
         self.finish_reason: str | None = None
+        self.prompt_tokens: int | None = None  # of the last request, if the server told them
         self.oddities: list[str] = []  # what was read tolerantly, for the journal
-
-    @property
-    def first_box(self) -> int | None:
-        return self.boxes.answer
 
     @property
     @abstractmethod

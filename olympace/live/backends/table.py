@@ -1,6 +1,7 @@
 """The back ends, and the choice among them. To add one, add a row here and its name to `serving.backend`."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -20,10 +21,23 @@ class Row(NamedTuple):
 
 
 async def _speaks_harmony(client: Client, model: dict[str, Any], family: Family | None) -> bool:
-    if model.get("owned_by") in ("llamacpp", "library"):  # llama.cpp and Ollama return no token ids
+    """It takes gpt-oss, and a server that returns token ids. Few but vLLM do."""
+    if not (family.harmony if family else await _has_harmony_tokens(client, model)):
         return False
-    if family is not None:
-        return family.harmony
+    if model.get("owned_by", "vllm") == "vllm":
+        return True
+    body = {
+        "model": model["id"],
+        "prompt": [START],
+        "max_tokens": 1,
+        "return_token_ids": True,
+        "stream": True,
+    }
+    reply = await client.fetch_optional("/v1/completions", body)
+    return re.search(r'"token_ids":\s*\[\s*\d', reply or "") is not None
+
+
+async def _has_harmony_tokens(client: Client, model: dict[str, Any]) -> bool:
     text = await client.fetch_optional("/tokenize", {"model": model["id"], "prompt": "<|start|>"})
     with suppress(ValueError, TypeError, KeyError):
         return json.loads(text or "")["tokens"][-1:] == [START]

@@ -1,5 +1,6 @@
 """Short requests that find out what a server takes: optional fields, a cap on replies, and prefills."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,6 @@ from olympace.live.attempts.context import AttemptContext, NoteFault
 from olympace.live.attempts.roles import begin
 from olympace.live.backends.backend import BOX_TOKENS, LIMIT_FIELDS
 from olympace.live.backends.chat import ChatBackend
-from olympace.live.backends.chat_dialogue import ChatDialogue
 from olympace.live.backends.chat_messages import Form
 from olympace.live.backends.dialogue import INTERRUPTED, Dialogue
 from olympace.live.backends.refusals import is_full_context, limits_to_try, told_context
@@ -61,14 +61,24 @@ async def working_features(context: AttemptContext, note: NoteFault) -> frozense
     return working
 
 
+async def learn_template_tokens(context: AttemptContext) -> None:
+    """A template's own text about tools runs to hundreds of tokens, and each request needs room for it."""
+    if "usage" in context.features:
+        with suppress(ServerFault):
+            counted = (await _send(context, PROBE_TOKENS)).prompt_tokens or 0
+            context.backend.template_tokens += max(0, counted - _opened(context).context)
+
+
 async def within_server_limits(context: AttemptContext, note: NoteFault) -> AttemptContext:
     """Ask for the longest reply that an attempt could, and learn from a refusal what the server allows."""
-    backend, dialogue = context.backend, begin(context, first_attempt(), SELF_TEST, ())[0]
-    kept = dialogue.context + backend.forcing_room(context.features, context.context_limit)
+    backend = context.backend
+    kept = _opened(context).context + backend.forcing_room(context.features, context.context_limit)
     refusal = await _refusal_of(context, asked := max(context.context_limit - kept, PROBE_TOKENS))
     if refusal is None:
         return context
-    if (told := told_context(refusal)) and told < context.context_limit:
+    if told := told_context(refusal):
+        if told >= context.context_limit:  # only our count of the prompt is low, which attempts allow for
+            return context
         note(NOTICE, f"the server's context is {told:,} tokens, so attempts keep to that")
         return await within_server_limits(replace(context, context_limit=told), note)
     for limit in limits_to_try(refusal, asked):
@@ -94,13 +104,17 @@ async def learn_prefill_form(context: AttemptContext) -> None:
             dialogue = await _send(context, BOX_TOKENS, forcing=True)
         except ServerFault:
             return 0
-        return (isinstance(dialogue, ChatDialogue) and dialogue.prompt_tokens) or 0
+        return dialogue.prompt_tokens or 0
 
     if whole := await prompt_tokens(Form.PLAIN):
         for form in dict.fromkeys((backend.form, Form.TAGS)):
             if await prompt_tokens(form) > whole - _WORK_TOKENS // 2:
                 return
     backend.prefill_form = Form.PLAIN
+
+
+def _opened(context: AttemptContext) -> Dialogue:
+    return begin(context, first_attempt(), SELF_TEST, ())[0]
 
 
 def _note_lack(note: NoteFault, feature: str, objection: str) -> None:
@@ -159,7 +173,7 @@ async def _send(
     """Trouble that passes is waited out, so a ServerFault is one that the request itself caused."""
 
     async def request() -> Dialogue:
-        dialogue, _ = begin(context, first_attempt(), SELF_TEST, ())
+        dialogue = _opened(context)
         if forcing:
             dialogue.messages.append(Message("assistant", reasoning=_WORK))
             dialogue.open_box(context.features)
@@ -176,6 +190,7 @@ async def _send(
             raise ServerFault(DROPPED, context.backend.if_empty)
         if dialogue.said_nothing() and not dialogue.generated:
             raise ServerFault(EMPTY, context.backend.if_empty)
+        dialogue.close()  # the back end learns from it whether the model thinks
         return dialogue
 
     return await context.client.patiently(request)

@@ -40,7 +40,9 @@ async def self_test(context: AttemptContext, note: NoteFault) -> None:
         answers += [answer] if answer else []
         called = called or runner.tool_calls > 0
         as_text = as_text or _CALL_AS_TEXT.search("\n".join(m.content or m.reasoning for m in said))
-        if answers and called:
+        # A model that may be thinking shows it only when it comes to its </think>.
+        unfinished = not (seed or context.backend.thinks) and runner.dialogue.generated >= TOKENS
+        if answers and called and not unfinished:
             break
     await probes.learn_prefill_form(context)
     if not called and as_text:
@@ -69,7 +71,7 @@ async def self_test(context: AttemptContext, note: NoteFault) -> None:
 async def _attempt(context: AttemptContext, note: NoteFault, seed: int) -> tuple[Runner, int | None]:
     backend = context.backend
     question = f"{SELF_TEST} {USE_THE_TOOL}" if context.pool else SELF_TEST
-    order = probes.first_attempt(THINKING_TOKENS if backend.thinks else TOKENS)
+    order = probes.first_attempt(THINKING_TOKENS if backend.thinks or seed else TOKENS)
     dialogue, limits = begin(context, order, question, ())
     limits = limits._replace(insists=True)
     runner = Runner(context, dialogue, limits, f"{SELF_TEST_KEY}-{seed}", seed, lambda *_: None)

@@ -96,6 +96,7 @@ async def with_working_features(context: AttemptContext, note: NoteFault) -> Att
     context = replace(context, features=await probes.working_features(context, note))
     if "tools" in context.backend.optional and "tools" not in context.features:
         context = replace(context, pool=None)
+    await probes.learn_template_tokens(context)
     context = await probes.within_server_limits(context, note)
     if context.model != SIMULATED_MODEL:
         _note_assumptions(context, note)

@@ -4,7 +4,7 @@ import pytest
 
 from olympace.live.backends.dialogue import BOX_OPENING
 from olympace.policy import Ending
-from tests.live.driver.scripted import Refuse, Say
+from tests.live.driver.scripted import Refuse, Say, call
 
 
 @pytest.fixture(autouse=True)
@@ -167,6 +167,13 @@ def test_a_cap_on_one_reply_is_learnt_with_its_field_and_gone_past(server, ask, 
     assert [seen.body["max_completion_tokens"] for seen in server.seen] == [512, 512]
     assert server.seen[1].body["messages"][2]["content"] == "On " * 170
     assert server.seen[1].body["messages"][-1]["role"] == ("assistant" if prefill else "user")
+
+
+def test_a_prompt_that_we_counted_too_low_costs_no_context_once_the_server_has_counted(server, ask):
+    too_long = Refuse(400, "This model's maximum context length is 2048 tokens")
+    server.script = {"s0": [too_long] * 3 + [Say(deltas=[call("1")], prompt_tokens=700), "\\boxed{5}"]}
+    assert ask().answer == 5
+    assert 2048 - 128 - 750 < server.seen[-1].body["max_tokens"] < 2048 - 128 - 700
 
 
 def test_only_a_refusal_about_the_context_is_taken_for_a_full_one(server, ask):

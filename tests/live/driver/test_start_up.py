@@ -169,6 +169,31 @@ def test_a_context_that_only_a_refusal_tells_is_not_taken_for_a_cap(server, star
     assert all(said in notices[startup.NOTICE] for said in ("of no family", "Set `kv_capacity`"))
 
 
+def test_a_template_with_a_long_preamble_costs_no_context(server, start, qwen):
+    def counting(seen):
+        too_long = Refuse(400, "This model's maximum context length is 8192 tokens")
+        return too_long if seen.body["max_tokens"] + 900 > 8192 else Say("\\boxed{42}", prompt_tokens=900)
+
+    server.start_up = counting
+    context, notices = start("vote:python=false")
+    assert (context.context_limit, context.backend.reply_cap, notices) == (8192, None, {})
+    assert max(seen.body["max_tokens"] for seen in server.seen_at_start) + 900 <= 8192
+
+
+def test_a_model_that_thinks_long_before_its_first_tag_is_still_found_out(server, start):
+    server.model = {"id": "m"}
+    long = {256: Say("x" * 256, "length"), 2048: "x" * 300 + "</think>\\boxed{42}"}
+    server.start_up = lambda seen: long.get(seen.body["max_tokens"])
+    assert not start("vote:python=false")[0].backend.trusts_early_boxes()
+
+
+@pytest.mark.parametrize(("returns_ids", "backend"), [(True, "harmony"), (False, "chat")])
+def test_gpt_oss_on_another_server_gets_harmony_only_with_token_ids(server, start, returns_ids, backend):
+    server.model["owned_by"] = "a host"
+    server.script = {"*": [" x" if returns_ids else Refuse(404, "no such page")]}
+    assert start("vote:python=false")[0].backend.name == backend
+
+
 def props(slots):
     return {"total_slots": slots, "default_generation_settings": {"n_ctx": 1024}}
 
