@@ -4,10 +4,12 @@ from olympace.live import Solver, replay
 from olympace.live.attempts import requests
 from olympace.live.server import client, gate
 from tests.live.driver.scripted import Scripted
+from tests.live.run.in_process import ask_policies_directly
 
 
 @pytest.fixture
 def server(monkeypatch):
+    ask_policies_directly(monkeypatch)
     monkeypatch.setattr(requests, "PAUSES_S", (0.0, 0.01, 0.01))
     monkeypatch.setattr(gate, "PAUSES_S", (0.02,))
     monkeypatch.setattr(client, "START_PAUSE_S", 0.02)

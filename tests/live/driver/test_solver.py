@@ -15,11 +15,13 @@ from olympace.journal import read_journal
 from olympace.journal.writer import JournalWriter
 from olympace.live import Solver, replay, solve
 from olympace.live.run.display import Display
+from olympace.live.run.session import Plan
 from olympace.policy import Ending
 from olympace.policy.referee import referee
-from tests.live.driver.scripted import Say, boxed
+from tests.live.driver.scripted import CALL, Say, boxed
 
 POLICY = "vote:attempts=2,python=false"
+ASKED_FOR_A_CALL = "the Python tool.<|end|><|start|>assistant"
 UNRULY = """
 import os
 from olympace.policy import *
@@ -44,7 +46,8 @@ def problems(tmp_path):
     return tmp_path / "problems.csv"
 
 
-def test_it_works_inside_a_running_loop_and_from_many_threads(server):
+def test_it_works_inside_a_running_loop_and_from_many_threads(server, monkeypatch):
+    monkeypatch.setattr("olympace.live.solver.Plan", Plan)
     server.script, reported = {"*": [boxed(5)]}, []
     before = psutil.Process().children(recursive=True)
 
@@ -62,6 +65,7 @@ def test_it_works_inside_a_running_loop_and_from_many_threads(server):
 
 def test_a_solver_that_is_never_closed_ends_quietly_with_python(server):
     server.script = {"*": [boxed(5)]}
+    server.start_up = lambda seen: CALL.format("6 * 7") if seen.prompt.endswith(ASKED_FOR_A_CALL) else None
     program = (
         "import psutil\nfrom olympace.live import Solver\n"
         f"assert Solver('vote:attempts=1', url={server.url!r}).answer(1, 'A.').answer == 5\n"
@@ -75,7 +79,8 @@ def test_a_solver_that_is_never_closed_ends_quietly_with_python(server):
 
 
 def test_a_policy_that_hangs_dies_or_raises_costs_one_decision(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(referee, "DECISION_S", 4)
+    monkeypatch.setattr("olympace.live.solver.Plan", Plan)
+    monkeypatch.setattr(referee, "DECISION_S", 2)
     (tmp_path / "unruly.py").write_text(UNRULY)
     server.script = {"*": [boxed(5)]}
     with Solver(f"{tmp_path}/unruly.py:unruly:python=false", url=server.url, folder=tmp_path) as solver:

@@ -15,6 +15,7 @@ import pytest
 
 from olympace.live import Solver
 from olympace.live.questions import plain_text, whole_number
+from olympace.live.run.session import Plan
 from olympace.policy.referee import referee
 from tests.live.driver.scripted import Refuse, boxed
 from tests.live.run.timed import TimedServer
@@ -129,6 +130,7 @@ def test_values_from_numpy_and_pandas_are_read_as_they_are_meant():
 
 
 def test_a_slow_policy_loses_one_decision_and_its_children_end(scripted, tmp_path, monkeypatch):
+    monkeypatch.setattr("olympace.live.solver.Plan", Plan)
     monkeypatch.setattr(referee, "DECISION_S", 1.0)
     (tmp_path / "slow.py").write_text(SLOW.format(test_pid=os.getpid(), marker=str(tmp_path / "pids")))
     with Solver(f"{tmp_path}/slow.py:policy:python=false", url=scripted.url, folder=tmp_path) as solver:

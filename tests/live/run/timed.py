@@ -14,9 +14,10 @@ from olympace.live.collecting.collector import Collector
 from olympace.live.collecting.summary import Collection
 from olympace.live.run.session import Plan
 from olympace.live.run.thread import RunThread
-from olympace.policy import Policy, Rules, load_policy
+from olympace.policy import Rules, load_policy
 from olympace.rehearsal.clocks import VirtualClock
 from tests.live.driver.scripted import FAIR_COIN, FINAL, tokens_of
+from tests.live.run.in_process import InProcess
 
 BACKENDS = ("harmony", "chat")
 
@@ -35,19 +36,6 @@ class Reply(NamedTuple):
 def refusal(status, message="not now", **headers):
     headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
     return web.json_response({"error": {"message": message}}, status=status, headers=headers)
-
-
-class InProcess:
-    def __init__(self, recipe):
-        self._decide = Policy.from_recipe(recipe).decide
-
-    async def load(self):
-        pass
-
-    close = load
-
-    async def ask(self, view, seconds):
-        return self._decide(view)
 
 
 class TimedServer:

@@ -1,0 +1,24 @@
+"""The policy asked directly, for tests that are not about its process: that takes a while to start."""
+
+from functools import partial
+
+from olympace.live.run.session import Plan
+from olympace.policy import Policy
+
+
+class InProcess:
+    def __init__(self, recipe):
+        self._decide = Policy.from_recipe(recipe).decide
+
+    async def load(self):
+        pass
+
+    close = load
+
+    async def ask(self, view, seconds):
+        return self._decide(view)
+
+
+def ask_policies_directly(monkeypatch):
+    for module in ("solver", "batch"):
+        monkeypatch.setattr(f"olympace.live.{module}.Plan", partial(Plan, policy_process=InProcess))
