@@ -51,6 +51,7 @@ def journal_part(path: Path) -> Part:
     rows = [row for problem in real for row in _rows(journal, problem)]
     kind = "journal" if journal.header.kind == "live" else f"{journal.header.kind} journal"
     part = records_part(str(path), kind, list(enumerate(rows, 1)), path.stem)
+    part.journal = journal
     if len(real) < len(journal.problems):
         part.notes.append(f"skipped {counted(len(journal.problems) - len(real), 'smoke-test problem')}")
     if journal.pending:

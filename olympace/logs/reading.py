@@ -11,6 +11,7 @@ from olympace.delimited import Columns, name_key
 from olympace.display import Displayed, Summary
 from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
+from olympace.journal import Journal
 from olympace.logs.columns import DTYPES, PROBLEM_RUN, accepted_names
 from olympace.logs.formats import read_file
 from olympace.logs.merging import fingerprints, merge
@@ -23,6 +24,7 @@ class Logs(Displayed):
     table: pd.DataFrame  # one row an attempt, with every column of the attempt table
     notes: list[str]  # what was found, inferred and skipped
     fingerprints: dict[str, str]  # by run: a hash of its attempts, whatever their format, names and order
+    journals: tuple[Journal, ...] = ()  # those among the logs, which also show how their runs were set up
 
     def to_frame(self) -> pd.DataFrame:
         return self.table
@@ -66,7 +68,8 @@ def read_logs(
         notes += add_truth(table, truth)
     if len(models := _models(table)) > 1:
         notes.append(f"the attempts are by {len(models)} models, each a run of its own: {_listed(models)}")
-    return Logs(table.astype(DTYPES), notes, fingerprints(table))
+    journals = tuple(part.journal for part in parts if part.journal is not None)
+    return Logs(table.astype(DTYPES), notes, fingerprints(table), journals)
 
 
 def setup_warnings(table: pd.DataFrame) -> list[str]:

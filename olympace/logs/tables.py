@@ -14,6 +14,7 @@ import pandas as pd
 from olympace import cells
 from olympace.delimited import Columns, Header, Row, name_key, unguard_formula
 from olympace.errors import InputError
+from olympace.journal import Journal
 from olympace.logs.columns import DTYPES, FLAG, INTEGER, OTHER_ID, PROBLEM_RUN, REQUIRED, TABLE_VERSION, TEXT
 from olympace.logs.columns import VERSION_COLUMN as VERSION
 from olympace.logs.reshaping import one_attempt_a_row, separate_models, separate_statements
@@ -42,6 +43,7 @@ class Part:
     used_names: set[str] = field(default_factory=set)  # keys of the file's own names for its columns
     printed: bool = False  # read from printed output, so its ids and settings are partly inferred
     piece_of: Path | None = None  # the folder whose files make one run together
+    journal: Journal | None = None
 
 
 def counted(number: int, noun: str) -> str:
