@@ -23,16 +23,17 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from olympace import InputError
 from olympace.journal import Journal, ProblemRecord, read_journal
 from olympace.live import replay
 from olympace.live.batch import run_through
-from olympace.policy import Ending, Role, Rules, load_policy
+from olympace.policy import Decision, Ending, Policy, Role, Rules, View, load_policy
 from olympace.policy.presets import PRESETS
 from olympace.rehearsal import faults, stand_in
 from olympace.rehearsal.outages import Outage
@@ -44,8 +45,8 @@ PROBLEMS = 5
 LIMITS_S = (600, 1200, 1800)
 LONG_ENOUGH_S = 60.0  # an attempt takes about 5 s, and a Retry-After asks for up to 30 s
 SHORT_ATTEMPTS = {
-    **{"tokens": 40, "tokens_sd_between": 0, "tokens_sd_within": 0.3, "no_box": 0},
-    **{"summary_tokens": 20, "follow_up_tokens": 10, "difficulty": 0, "accuracy": 1.5, "accuracy_sd": 1},
+    **{"tokens": 40, "tokens_sd_between": 0, "tokens_sd_within": 0.3, "no_box": 0, "confidence_sd_tokens": 0},
+    **{"summary_tokens": 20, "follow_up_tokens": 10, "difficulty": 0, "accuracy": 2, "accuracy_sd": 1},
     **{"step_ms": 100, "step_ms_per_attempt": 3, "startup_s": 0, "kv_capacity": 320_000},
 }
 
@@ -61,6 +62,22 @@ class Result(NamedTuple):
     complaints: list[str]
     injected: Counter[str]
     without_vote: int  # problems, whether or not the server's trouble excuses them
+
+
+class PolicyInThisProcess:
+    """Presets never hang, and starting a process would be half of a rehearsal's cost."""
+
+    def __init__(self, recipe: dict[str, Any]) -> None:
+        self._decide = Policy.from_recipe(recipe).decide
+
+    async def load(self) -> None:
+        pass
+
+    async def ask(self, view: View, _seconds: float) -> Decision:
+        return self._decide(view)
+
+    async def close(self) -> None:
+        pass
 
 
 @cache
@@ -84,7 +101,7 @@ def check(case: Case, seed: int) -> Result:
     )
     with tempfile.TemporaryDirectory() as folder:
         try:
-            run_through(plan, questions, folder, show=False)
+            run_through(replace(plan, policy_process=PolicyInThisProcess), questions, folder, show=False)
         except InputError as error:
             return Result([f"it did not run: {error}"], server.injected, 0)
         journal = read_journal(folder)

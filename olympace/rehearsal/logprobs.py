@@ -9,7 +9,8 @@ from scipy.optimize import brentq
 from olympace.policy.confidence import Trace, token_confidence
 
 Top = tuple[float, ...]
-_CLOSE_BITS = 0.5  # over a whole attempt
+_CLOSE_BITS = 1e-4
+_CORRECTIONS = 4
 
 
 def entropy_of(top: Top) -> float:
@@ -56,24 +57,32 @@ def _unsure(confidence: float, count: int) -> Top:
 
 
 class Scorer:
-    """One attempt's log-probabilities. Later tokens make up for the entropy that unsure ones add."""
+    """One attempt's log-probabilities, with `count` top entries a token."""
 
-    def __init__(self, entropy: float, trace: Trace | None = None) -> None:
-        self._entropy, self._trace = entropy, trace
-        self._surplus_bits = 0.0
+    def __init__(self, entropy: float, count: int, trace: Trace | None = None) -> None:
+        count = count if entropy else 0  # a profile with no entropy is of a server that gives none
+        self._entropy, self._count, self._trace = entropy, count, trace
+        if trace is None or not trace.tokens or not count:
+            return
+        # The sure tokens make up for the entropy that unsure ones add.
+        for _ in range(_CORRECTIONS):
+            bits = sum([tokens * entropy_of(top) for tokens, top in self.tops(0, trace.tokens)])
+            if abs(surplus := bits / trace.tokens - entropy) < _CLOSE_BITS:
+                break
+            self._entropy -= surplus
 
-    def tops(self, count: int, first: int, tokens: int) -> list[tuple[int, Top]]:
-        """(how many tokens, their `count` top entries), for the `tokens` tokens after the `first`."""
+    def tops(self, first: int, tokens: int) -> list[tuple[int, Top]]:
+        """(how many tokens, their top entries), for the `tokens` tokens after the `first`."""
         trace, runs = self._trace, []
+        if not self._count:
+            return []
         if trace is None or not trace.points:
-            return [(tokens, with_entropy(self._entropy, count))]
+            return [(tokens, with_entropy(self._entropy, self._count))]
         at, end = first, first + tokens
         while at < end:
             point = at // trace.stride
             length = min(end, (point + 1) * trace.stride) - at
-            entropy = self._entropy / 2 if self._surplus_bits > _CLOSE_BITS else self._entropy
-            top = with_confidence(entropy, trace.points[min(point, len(trace.points) - 1)], count)
-            self._surplus_bits += length * (entropy_of(top) - self._entropy)
-            runs.append((length, top))
+            confidence = trace.points[min(point, len(trace.points) - 1)]
+            runs.append((length, with_confidence(self._entropy, confidence, self._count)))
             at += length
         return runs

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from olympace.errors import InputError, unknown_name
 from olympace.files import PathLike
@@ -42,7 +42,7 @@ def rehearse(
     scenario: str | None = None,
     seed: int = 0,
     faults: Faults = False,
-    show: bool = True,
+    show: bool | TextIO = True,
 ) -> Journal:
     """Run the live driver on simulated attempts, on a virtual clock, and return the run's journal.
 

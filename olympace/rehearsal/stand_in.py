@@ -60,7 +60,7 @@ class StandIn:
         self.outages = Outages(clock, self._gpu.cut_all)
         self._start_up_fault = faults.of_start_up(fault_rates, world.seed)
         self._start_up_requests: int | None = None  # counted once the list of models has been asked for
-        self._context = min(serving.context, self._gpu.capacity)
+        self._context = min(serving.context, self._gpu.capacity, int(world.parameters.context_limit))
         self._opens_at: dict[tuple[str, int], float] = {}
         self._prompt_tokens = 0
 

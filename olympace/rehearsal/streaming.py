@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from olympace.rehearsal.exchange import Exchange
-from olympace.rehearsal.logprobs import Scorer, Top
+from olympace.rehearsal.logprobs import Scorer
 from olympace.rehearsal.scheduler import Scheduler
 from olympace.rehearsal.script import Reply, Says, Script
 
@@ -34,22 +34,15 @@ class Streamer:
         # As in vLLM, the first token goes out alone.
         in_chunks = max(len(tokens) - (_LAST_CHUNK if finish == "stop" else 0), min(2, len(tokens)))
         ends = range(1, in_chunks, self._interval) if exchange.streams else ()
-        sent = 0
+        scorer, sent = script.scorer if script else Scorer(self._usual_entropy, exchange.logprobs), 0
         with self._gpu.scheduled(exchange.prompt.tokens, reply.unread) as request:
             for end in (*ends, len(tokens)):
                 await self._gpu.decode(request, end)
                 is_last = end == len(tokens)
-                tops = self._tops(script, exchange.logprobs, end - sent)
+                tops = scorer.tops(script.generated if script else sent, end - sent)
                 chunk = exchange.chunk(tokens[sent:end], tops, finish if is_last else None)
                 self.generated += end - sent
                 if script is not None:
                     script.sent(end - sent, reply.turn if is_last and rest and finish == "stop" else None)
                 await write(chunk)
                 sent = end
-
-    def _tops(self, script: Script | None, count: int, tokens: int) -> list[tuple[int, Top]]:
-        if not count or not self._usual_entropy:  # a profile may be of a server that gives none
-            return []
-        if script is None:
-            return Scorer(self._usual_entropy).tops(count, 0, tokens)
-        return script.scorer.tops(count, script.generated, tokens)

@@ -30,6 +30,11 @@ def test_tool_calls_and_the_context_limit_agree(brief_profile, backend):
     agreeing(parity("baseline:attempts=2,stop=2,context=2000", 2, 1, brief_profile, backend))
 
 
+def test_a_profiles_context_limit_and_cost_of_forking_agree(tiny_profile):
+    measured = tiny_profile.updated({"context_limit": 600, "fork_s": 5}, "assumed", "a test")
+    assert "continue" in agreeing(parity("continuation:attempts=3,python=false", 2, 1, measured)).roles
+
+
 def test_a_small_kv_cache_agrees(tiny_profile):
     small = tiny_profile.updated({"kv_capacity": 1500, "prefill_per_s": 2000}, "assumed", "a test")
     assert agreeing(parity("vote:python=false", 2, 1, small)).preemptions > 0

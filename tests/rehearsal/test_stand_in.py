@@ -177,18 +177,17 @@ def test_log_probabilities_carry_the_draws_entropy(entropy):
 @pytest.mark.parametrize("count", [5, 20])
 def test_log_probabilities_carry_the_draws_confidence_trace(count):
     trace = Trace(10, 3, (9.0, 3.5, 14.0, 7.0))
-    scorer = logprobs.Scorer(0.7, trace)
-    pieces = [*scorer.tops(count, 0, 4), *scorer.tops(count, 4, 6)]
+    scorer = logprobs.Scorer(0.7, count, trace)
+    pieces = [*scorer.tops(0, 4), *scorer.tops(4, 6)]
     tops = [top for tokens, top in pieces for _ in range(tokens)]
     assert list(map(token_confidence, tops)) == pytest.approx([9] * 3 + [3.5] * 3 + [14] * 3 + [7])
     assert [sum(map(math.exp, top)) for top in tops] == pytest.approx([1] * 10, abs=0.02)
-    assert -sum(p * math.exp(p) for p in tops[0]) / math.log(2) == pytest.approx(0.7, abs=1e-4)
 
 
 def test_unsure_tokens_leave_the_attempts_entropy_as_it_was_drawn():
-    pieces = logprobs.Scorer(0.7, Trace(400, 2, (2.0, 8.0, 9.0, 7.0, 8.0) * 40)).tops(5, 0, 400)
+    pieces = logprobs.Scorer(0.7, 5, Trace(400, 2, (2.0, 8.0, 9.0, 7.0, 8.0) * 40)).tops(0, 400)
     bits = sum(tokens * logprobs.entropy_of(top) for tokens, top in pieces)
-    assert bits / 400 == pytest.approx(0.7, abs=0.005)
+    assert bits / 400 == pytest.approx(0.7, abs=0.001)
 
 
 def finishing_times(parameters, requests):

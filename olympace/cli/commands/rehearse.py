@@ -1,6 +1,6 @@
 import sys
 import threading
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +37,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Run the live driver against a stand-in that serves simulated attempts. No GPU is needed."""
-    from olympace.cli.runs import print_run, resumable
+    from olympace.cli.runs import print_run, run_output
     from olympace.live.defaults import DEFAULT_POLICY
     from olympace.rehearsal import rehearse, stand_in
 
@@ -73,7 +73,7 @@ def command(
     if (speed, hang, truth) != (1.0, "never", None):
         raise InputError("--speed, --hang and --truth go with --serve")
     count = 10 if problems is None else problems
-    with resumable(folder), redirect_stdout(sys.stderr):
+    with run_output(folder, as_json) as show:
         journal = rehearse(
             policy,
             folder=folder,
@@ -83,5 +83,6 @@ def command(
             scenario=scenario,
             seed=seed,
             faults=faults,
+            show=show,
         )
     print_run(journal, as_json)
