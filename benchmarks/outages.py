@@ -16,6 +16,8 @@ Attempts are short and the tool is off. All run in this one process, and it exit
 """
 
 import argparse
+import gc
+import logging
 import os
 import subprocess
 import sys
@@ -49,6 +51,8 @@ SHORT_ATTEMPTS = {
     **{"summary_tokens": 20, "follow_up_tokens": 10, "difficulty": 0, "accuracy": 2, "accuracy_sd": 1},
     **{"step_ms": 100, "step_ms_per_attempt": 3, "startup_s": 0, "kv_capacity": 320_000},
 }
+# Nine runs in ten get these. They are quicker, and a fault is likelier to touch all of a problem's attempts.
+FEW_ATTEMPTS = {"attempts": 3, "opening": 3, "warm_up": 2, "stop": 2, "lead": 2, "max_attempts": 5}
 
 
 class Case(NamedTuple):
@@ -86,12 +90,21 @@ def short_attempts() -> Profile:
 
 
 def case_of(seed: int) -> Case:
-    """About half of the kinds of fault, each up to three times as common as in `rehearse --faults`."""
+    """It has about half of the kinds of fault, each more common than in `rehearse --faults`."""
     random = Random(f"case {seed}")
-    usual = faults.OF_ONE_REQUEST | faults.OUTAGES
-    rates = {kind: 3 * rate * random.random() for kind, rate in usual.items() if random.random() < 0.5}
-    rates[faults.START_UP] = 0.5
-    return Case(random.choice(sorted(PRESETS)), ("harmony", "chat")[seed % 2], random.choice(LIMITS_S), rates)
+    most = {kind: 3 * rate for kind, rate in faults.OF_ONE_REQUEST.items()} | dict.fromkeys(
+        faults.OUTAGES, 0.1
+    )
+    rates = {kind: rate * random.random() for kind, rate in most.items() if random.random() < 0.5}
+    scale = min(1.0, 0.9 / (sum(rates.values()) or 1))
+    rates = {kind: scale * rate for kind, rate in rates.items()} | {faults.START_UP: 0.5}
+    policy = random.choice(sorted(PRESETS))
+    if random.random() < 0.9:
+        declared = load_policy(policy).declared
+        policy += ":" + ",".join(
+            f"{name}={value}" for name, value in FEW_ATTEMPTS.items() if name in declared
+        )
+    return Case(policy, ("harmony", "chat")[seed % 2], random.choice(LIMITS_S), rates)
 
 
 def check(case: Case, seed: int) -> Result:
@@ -198,6 +211,8 @@ def main() -> int:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--against", metavar="OLYMPACE")
     arguments = parser.parse_args()
+    logging.getLogger("olympace").setLevel(logging.ERROR)  # each fault would be announced
+    gc.freeze()
     began, results = time.monotonic(), []
     for seed in range(arguments.first_seed, arguments.first_seed + arguments.runs):
         case = case_of(seed)
