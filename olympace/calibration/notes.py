@@ -15,7 +15,7 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     )
 
 
-def fit_notes(logs: Prepared) -> list[str]:
+def fit_notes(logs: Prepared, speed_measured: bool) -> list[str]:
     attempts, problem_runs = logs.attempts, logs.problem_runs
     hidden, families = int(attempts["hidden"].sum()), problem_runs["family"].nunique()
     cut = int((~attempts["ended"]).sum()) - hidden
@@ -30,22 +30,31 @@ def fit_notes(logs: Prepared) -> list[str]:
             f"Attempts that count only as longer than they had got: {hidden:,} missing from the rows, "
             f"and {cut:,} cut off."
         )
-    if (problem_runs["early_stop"].notna() & problem_runs["launched"].isna()).any():
-        notes.append(
-            "Some runs had an early stop but do not say how many attempts were launched, so lengths may be "
-            "too short. Add a `launched` column."
-        )
+    apart = int(problem_runs["manner"].isin([IN_TURN, STAGGERED]).sum())
+    if not speed_measured and not (problem_runs["elapsed"] > 0).any():
+        notes.append("The logs have no elapsed times, so speed was not fitted.")
+    elif not speed_measured and apart:
+        notes.append(f"Problems whose attempts did not all run together: {apart:,} of {len(problem_runs):,}.")
     if not problem_runs["labelled"].any():
         notes.append(
             "The logs have no true answers, so accuracy was not fitted. Add them with --truth, or give "
             "your score with --anchor."
         )
-    if families < THIN_FAMILIES:
-        notes.append("So few families cannot fix a whole profile: it leans on the prior one.")
-    if not (problem_runs["elapsed"] > 0).any():
-        notes.append("The logs have no elapsed times, so speed was not fitted.")
-    elif apart := int(problem_runs["manner"].isin([IN_TURN, STAGGERED]).sum()):
-        notes.append(f"Problems whose attempts did not all run together: {apart:,} of {len(problem_runs):,}.")
+    return notes
+
+
+def fit_warnings(logs: Prepared) -> list[str]:
+    attempts, problem_runs, notes = logs.attempts, logs.problem_runs, []
+    if (problem_runs["early_stop"].notna() & problem_runs["launched"].isna()).any():
+        notes.append(
+            "Some runs had an early stop but do not say how many attempts were launched, so lengths may be "
+            "too short. Add a `launched` column."
+        )
+    if (families := problem_runs["family"].nunique()) < THIN_FAMILIES:
+        notes.append(
+            f"The logs hold only {families} unrelated problem{'s' * (families != 1)}, too few to fix a whole "
+            "profile: it leans on the prior one."
+        )
     solved = attempts.groupby("problem")["right"].agg(["max", "count"])
     if len(never := solved.index[(solved["max"] == 0) & (solved["count"] >= UNSOLVED_ANSWERS)]):
         ids = listed(problem_runs.loc[problem_runs["problem"].isin(never), "id"])

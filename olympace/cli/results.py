@@ -24,7 +24,7 @@ def print_result(
 ) -> None:
     """`words` are the columns that hold words. They give way when room is short, and figures never do."""
     for conclusion in conclusions:
-        print(_wrapped(conclusion))
+        print(wrapped(conclusion))
     headings, rows = table
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
@@ -43,17 +43,17 @@ def print_result(
     print()
     Console(width=_width(), highlight=False).print(shown)
     if method:
-        print(f"\n{_wrapped(method)}")
+        print(f"\n{wrapped(method)}")
 
 
 def print_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        print(_wrapped(f"Warning: {warning}", indent="  "), file=sys.stderr)
+        print(wrapped(f"Warning: {warning}", indent="  "), file=sys.stderr)
 
 
 def _width() -> int:
     return min(_MAX_WIDTH, shutil.get_terminal_size().columns) if sys.stdout.isatty() else _MAX_WIDTH
 
 
-def _wrapped(text: str, indent: str = "") -> str:
+def wrapped(text: str, indent: str = "") -> str:
     return textwrap.fill(printable(text), _width(), subsequent_indent=indent, break_on_hyphens=False)

@@ -8,6 +8,11 @@ from olympace.policy.referee.protocol import Launch
 from olympace.policy.referee.referee import Referee
 
 
+def run_name(journal: Journal) -> str:
+    """In the attempt table. Each later pass over the problems adds its number."""
+    return f"{journal.header.kind}-{journal.header.run[:8]}"
+
+
 def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, object]]:
     """The problem's rows of the attempt table, for `import` and for a Kaggle notebook's printed log."""
     header = journal.header
@@ -15,7 +20,7 @@ def attempt_rows(journal: Journal, problem: ProblemRecord) -> list[dict[str, obj
     numbers = {attempt.id: number for number, attempt in enumerate(order, 1)}
     noted = _started_with_notes(journal, problem)
     shared: dict[str, object] = {
-        "run": f"{header.kind}-{header.run[:8]}" + (f"-{problem.repeat + 1}" if problem.repeat else ""),
+        "run": run_name(journal) + (f"-{problem.repeat + 1}" if problem.repeat else ""),
         "problem": problem.id,
         "truth": problem.truth,
         "launched": sum(attempt.role is Role.SOLVE for attempt in problem.attempts),

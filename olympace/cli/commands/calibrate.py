@@ -1,11 +1,14 @@
+import math
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from olympace.cli.log_options import ColumnNames, LogFiles, TruthFile, column_names
-from olympace.cli.options import AsJson, Limit, Problems, Seed, Workers
+from olympace.cli.options import AsJson, Details, Limit, Problems, Seed, Workers
 from olympace.cli.output import print_json, print_table, say, working
+from olympace.cli.results import print_warnings, wrapped
 from olympace.errors import InputError
 from olympace.files import check_writable
 
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 _ANCHOR = "Set the problems' difficulty so that baseline averages SCORE. Or POLICY=SCORE,SCORE…"
 _PRIOR = "The profile to shrink toward, or `none` for bare starting values. Default: the shipped one."
 _SETUP = "Record the set-up's model, gpu, effort, temperature or prompt. Repeatable."
+_TRUST = "Run a policy's Python code from a journal, to check the profile against that run."
 
 
 def command(
@@ -45,8 +49,10 @@ def command(
     seed: Seed = 0,
     workers: Workers = None,
     as_json: AsJson = False,
+    details: Details = False,
+    trust_policy: Annotated[bool, Option("--trust-policy", help=_TRUST)] = False,
 ) -> None:
-    """Fit a profile to logs, and say which parameters they moved."""
+    """Fit a profile to logs, and say what it learnt."""
     from olympace.calibration import calibrate
 
     if bool(versus) != bool(versus_output) or (versus_setup and not versus):
@@ -76,6 +82,7 @@ def command(
             seed=seed,
             workers=workers,
             progress=progress,
+            trust_policy=trust_policy,
         )
     result.profile.save(output)
     summary = _summary(result, output)
@@ -86,10 +93,10 @@ def command(
     if as_json:
         print_json(summary)
         return
-    _show(result, output)
+    _show(result, output, details)
     if result.versus and versus_output and result.differences is not None:
         say("\nThe second set-up, with the first as its prior:")
-        _show(result.versus, versus_output)
+        _show(result.versus, versus_output, details)
         print_table(
             ["Second against first", "Value", "90% interval", "Different?"],
             [
@@ -114,25 +121,47 @@ def _summary(result: "Calibration", output: Path) -> dict[str, object]:
         "difficulty": result.profile.parameters["difficulty"].model_dump(),
         "draws": len(result.profile.draws),
         "notes": result.notes,
+        "findings": result.findings,
+        "checks": [check._asdict() | {"agrees": check.warning() is None} for check in result.checks],
+        "warnings": result.warnings,
+        "setup": result.profile.setup.model_dump(),
     }
 
 
-def _show(result: "Calibration", output: Path) -> None:
+def _show(result: "Calibration", output: Path, details: bool) -> None:
+    for finding in result.findings:
+        print(wrapped(finding, "  "))
+    for check in result.checks:
+        print()
+        print(wrapped(check.sentence(), "  "))
+    if details:
+        _show_details(result)
+    sys.stdout.flush()
+    print_warnings(result.warnings)
+    model, more = result.profile.setup.model, "" if details else " --details shows every parameter."
+    named = "an unnamed model (name it with --setup model=NAME)" if model == "unknown" else model
+    print()
+    print(wrapped(f"Wrote {output}, a profile of {named}.{more}", "  "))
+
+
+def _show_details(result: "Calibration") -> None:
+    print()
     for note in result.notes:
-        say(note)
+        if note not in result.warnings:
+            print(wrapped(note, "  "))
     table = result.parameters
     kept = table["verdict"] == "not fitted"
+    rows = []
+    for row in table[~kept].to_dict("records"):
+        fit = ["measured", "", ""]
+        if not math.isnan(row["low"]):
+            fit = [f"{row['low']:g} to {row['high']:g}", f"{row['from_data']:.0%}", row["families"]]
+        rows.append([row["parameter"], row["verdict"], f"{row['prior']:g}", f"{row['value']:g}", *fit])
     print_table(
-        ["Parameter", "Verdict", "Prior", "Fitted", "90% interval", "From the data", "Families"],
-        [
-            (name, verdict, f"{prior:g}", f"{value:g}", f"{low:g} to {high:g}", f"{share:.0%}", families)
-            for name, prior, value, low, high, share, families, verdict in table[~kept].itertuples(
-                index=False
-            )
-        ],
-        left=2,
+        ["Parameter", "Verdict", "Prior", "Fitted", "90% interval", "From data", "Families"], rows, left=2
     )
-    say(f"Not fitted, so kept from the prior: {', '.join(table.loc[kept, 'parameter']) or 'none'}.")
+    names = ", ".join(table.loc[kept, "parameter"]) or "none"
+    print(wrapped(f"Not fitted, so kept from the prior: {names}.", "  "))
     difficulty = result.profile.parameters["difficulty"]
-    say(f"Difficulty {difficulty.value:g}, {difficulty.origin}: {difficulty.source}.")
-    say(f"Wrote {output}, with {len(result.profile.draws)} bootstrap draws.")
+    print(wrapped(f"Difficulty {difficulty.value:g}, {difficulty.origin}: {difficulty.source}.", "  "))
+    say(f"The profile holds {len(result.profile.draws)} bootstrap draws.")

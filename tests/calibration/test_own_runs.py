@@ -1,0 +1,70 @@
+"""A profile must describe the run that it was fitted to, and say so when it does not."""
+
+import pytest
+
+from olympace.calibration import calibrate, read_logs, run_check
+from olympace.journal import read_journal
+from olympace.policy import Rules, load_policy
+from olympace.simulator import load_profile
+from olympace.simulator.model.profile import UNKNOWN
+from olympace.simulator.model.recording import recorded
+from olympace.simulator.model.world import World
+from tests.calibration.known_worlds import table_from
+
+
+@pytest.fixture(autouse=True)
+def few_contests(monkeypatch):
+    monkeypatch.setattr(run_check, "_PROBLEMS", 0)
+
+
+def run_of(policy, folder):
+    recorded(load_policy(policy), World(load_profile().values(), Rules(4, 4000), 0, 0), folder)
+    return read_journal(folder)
+
+
+def test_a_real_run_of_a_small_model_is_reproduced(shared):
+    result = calibrate(read_logs(shared / "cases/small-run"), draws=0)
+    (check,) = result.checks
+    assert (check.score, check.problems, round(check.seconds)) == (10, 15, 332)
+    assert check.simulated_seconds == pytest.approx(332, rel=0.1) and 6 <= check.simulated_score <= 12
+    assert check.warning() is None
+    values = result.profile.values()
+    assert (values.prompt_tokens, values.follow_up_tokens) == pytest.approx((39, 33), abs=1.5)
+    assert (result.profile.setup.model, result.profile.setup.temperature) == ("smollm2", 0.7)
+
+
+@pytest.mark.parametrize(
+    ("change", "missed"), [({}, None), ({"step_ms": 90}, "the time"), ({"no_box": 1}, "the score")]
+)
+def test_a_profile_that_misses_its_run_gets_a_warning(tmp_path, change, missed):
+    profile = load_profile().updated(change, "assumed", "a test")
+    _, warnings = run_check.check_runs([run_of("vote:force_box=false", tmp_path)], profile, 1, False)
+    assert [f"does not reproduce {missed}" in warning for warning in warnings] == [True] * bool(missed)
+
+
+def test_code_in_a_journal_is_run_only_on_request(tmp_path):
+    mark = tmp_path / "ran"
+    source = (
+        f"from olympace.policy import *\nopen({str(mark)!r}, 'w').close()\ndef own(view): return Submit(1)\n"
+    )
+    (tmp_path / "own.py").write_text(source)
+    journal = run_of(f"{tmp_path}/own.py:own", tmp_path / "run")
+    mark.unlink()
+    checks, (warning,) = run_check.check_runs([journal], load_profile(), 0, trust_policy=False)
+    assert not checks and "--trust-policy" in warning and not mark.exists()
+    assert len(run_check.check_runs([journal], load_profile(), 0, trust_policy=True)[0]) == 1
+
+
+def test_the_command_leads_with_words_and_names_no_model_that_the_logs_do_not(cli, tmp_path):
+    longer = load_profile().updated({"tokens": 2 * load_profile().values().tokens}, "assumed", "a test")
+    longer.save(tmp_path / "prior.json")
+    table = table_from(problems=10)
+    table.to_csv(tmp_path / "log.csv", index=False)
+    options = "-o", tmp_path / "p.json", "--draws", "0", "--prior", tmp_path / "prior.json"
+    lines = cli("calibrate", tmp_path / "log.csv", *options).out.splitlines()
+    profile = load_profile(tmp_path / "p.json")
+    ratio = profile.values().tokens / longer.values().tokens
+    said = f"{ratio:.2g} times" if ratio >= 0.5 else f"{100 * ratio:.0f}%"
+    assert lines[0].startswith(f"Your attempts are {said} as long as in the given profile")
+    assert len(lines) <= 12 and max(map(len, lines)) <= 100 and "accuracy_sd" not in "".join(lines)
+    assert (profile.setup.model, profile.setup.gpu) == (UNKNOWN, UNKNOWN)
