@@ -1,90 +1,90 @@
-"""Is the interval on a pool honest? python benchmarks/pool_intervals.py POOLS_FOLDER [REPEATS]
+"""Is the interval on a pool honest? python benchmarks/pool_intervals.py POOLS_FOLDER [SPLITS]
 
-1. Two halves of one pool, split by attempt, are the same model. They may be called different 1 time in 10.
-2. A small pool is drawn from a large one. Its interval should miss the large one's difference 1 time in 20.
-
-Beside each count stands what the interval of Monte Carlo error alone would have given.
+1. Two policies are simulated on a whole pool, and sets of 50 problems are drawn from it. The interval from
+   each set should hold the whole pool's difference 19 times in 20.
+2. Two halves of one pool, split by attempt, are the same model. They may be called different 1 time in 10.
 """
 
 import sys
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from olympace.policy import Rules, load_policy
 from olympace.simulator import compare
+from olympace.simulator.montecarlo.batches import Batch, measure
+from olympace.simulator.montecarlo.differences import over_problems
+from olympace.simulator.montecarlo.sources import common_source
 
-RUNS, RUNS_FOR_TRUTH = 20, 100
+NO_TOOLS = {"tool_output_share": 0}
 USED_AT_USUAL = 0.7  # the share of its five hours that `baseline` uses in the real contest
 PRESSURES = {"usual": 1.0, "tight": 0.5}  # times the speed
 RIVALS = {"usual": "lead", "tight": "baseline:attempts=4,stop=2"}
-SMALL_POOL = {"problems": 50, "attempts": 24}
+RUNS_A_POOL, SETS, SET_SIZE, RUNS_A_HALF = 100, 1000, 50, 20
 
 
-def simulated(policies, speed, **more):
-    more = {"runs": RUNS, "same_problems": True, "assume": {"tool_output_share": 0}, "workers": 1} | more
-    return compare(policies, speed=speed, **more).policies
+def samples(table, policies, speed, runs):
+    worlds = common_source(None, table).assuming(NO_TOOLS).at_speed(speed).worlds(Rules(), seed=0)
+    return measure(Batch(tuple(map(load_policy, policies)), worlds, range(runs))).samples
 
 
 def usual_speed(table):
     speed = 1.0
-    for _ in range(3):
-        speed *= simulated("baseline", speed, pool=table, runs=3)[0].mean_seconds / (USED_AT_USUAL * 18_000)
+    for _ in range(2):
+        (baseline,) = samples(table, ["baseline"], speed, 3)
+        speed *= baseline.column("seconds").mean() / (USED_AT_USUAL * Rules().limit_s)
     return speed
 
 
-def halves(table, each, random):
-    """Two pools with no attempt in common. `each` caps their attempts a problem."""
-    shuffled = table.sample(frac=1, random_state=random)
+def coverage(table, rival, speed, random):
+    reference, own = samples(table, ["baseline", rival], speed, RUNS_A_POOL)
+    gains = (own.solved - reference.solved) / own.posed
+    drawn = (random.choice(gains, SET_SIZE) for _ in range(SETS))
+    intervals = [over_problems(each, np.ones(SET_SIZE), runs=1).interval() for each in drawn]
+    return np.mean([low <= SET_SIZE * gains.mean() <= high for low, high in intervals])
+
+
+def halves_differ(table, attempts, speed, seed):
+    """Whether the printed interval leaves out zero, and whether that of Monte Carlo error alone does."""
+    shuffled = table.sample(frac=1, random_state=seed)
     place = shuffled.groupby("problem").cumcount()
-    return [shuffled[(place % 2 == side) & (place < 2 * each)] for side in (0, 1)]
+    sides = [("baseline", shuffled[(place % 2 == side) & (place < 2 * attempts)]) for side in (0, 1)]
+    asked = {"runs": RUNS_A_HALF, "same_problems": True, "assume": NO_TOOLS, "seed": seed, "workers": 1}
+    second = compare(sides, speed=speed, **asked).policies[1]
+    return [not low <= 0 <= high for low, high in (second.delta_overall_ci, second.delta_ci)]
 
 
-def small_pool(table, random):
-    groups = [rows for _, rows in table.groupby("problem")]
-    picked = random.integers(len(groups), size=SMALL_POOL["problems"])
-    return pd.concat(
-        groups[at].sample(SMALL_POOL["attempts"], random_state=random).assign(problem=str(number))
-        for number, at in enumerate(picked)
-    )
-
-
-def count(counts, case, standing, truth):
-    counts[case, "tries"] += 1
-    for name in ("delta_overall_ci", "delta_ci"):
-        low, high = getattr(standing, name)
-        counts[case, name] += not low <= truth <= high
-
-
-def report(counts):
-    for case in dict.fromkeys(case for case, _ in counts):
-        missed, alone, tries = (counts[case, key] for key in ("delta_overall_ci", "delta_ci", "tries"))
-        print(f"  {case}: wrong {missed} times in {tries} (Monte Carlo error alone: {alone})", flush=True)
-
-
-def main(folder, repeats):
-    random, split, drawn = np.random.default_rng(0), Counter(), Counter()
-    for file in sorted(folder.glob("*.csv")):
-        table = pd.read_csv(file, usecols=["problem", "truth", "answer", "tokens"])
-        usual = usual_speed(table)
-        for pressure, factor in PRESSURES.items():
-            speed, pair = usual * factor, ["baseline", RIVALS[pressure]]
-            truth = simulated(pair, speed, pool=table, runs=RUNS_FOR_TRUTH, same_problems=False)[1].delta
-            for repeat in range(repeats):
-                for size, each in (("whole halves", len(table)), ("8 attempts a problem each", 8)):
-                    sides = [("baseline", half) for half in halves(table, each, random)]
-                    count(split, f"{size}, {pressure}", simulated(sides, speed, seed=repeat)[1], 0)
-                rival = simulated(pair, speed, pool=small_pool(table, random), seed=repeat)[1]
-                count(drawn, f"{pair[1]} against baseline, {pressure}", rival, truth)
-        print(f"Up to {file.name}:")
-        report(split + drawn)
-    wrong, tries = (
-        sum(n for (_, key), n in split.items() if key == k) for k in ("delta_overall_ci", "tries")
-    )
-    print(f"Two halves were called different {wrong} times in {tries}; the target is at most 1 in 10.")
-    return wrong <= tries / 10
+def main(folder, splits):
+    columns, random = ["problem", "truth", "answer", "tokens"], np.random.default_rng(0)
+    tables = {file.stem: pd.read_csv(file, usecols=columns) for file in sorted(folder.glob("*.csv"))}
+    speeds = {name: usual_speed(table) for name, table in tables.items()}
+    for pressure, factor in PRESSURES.items():
+        held = [
+            coverage(table, RIVALS[pressure], speeds[name] * factor, random) for name, table in tables.items()
+        ]
+        print(
+            f"{RIVALS[pressure]} against baseline, {pressure} pressure: the interval holds the difference "
+            f"{np.mean(held):.1%} of the time ({min(held):.1%} to {max(held):.1%} by pool)",
+            flush=True,
+        )
+    everything = []
+    for pressure, factor in PRESSURES.items():
+        for size, attempts in (("whole halves", 10**6), ("8 attempts a problem", 8)):
+            found = [
+                halves_differ(table, attempts, speeds[name] * factor, int(random.integers(2**31)))
+                for name, table in tables.items()
+                for _ in range(splits)
+            ]
+            printed, alone = np.sum(found, axis=0)
+            print(
+                f"{size}, {pressure} pressure: called different {printed} times in {len(found)} "
+                f"(by Monte Carlo error alone, {alone})",
+                flush=True,
+            )
+            everything += found
+    return np.mean(everything, axis=0)[0] <= 0.1
 
 
 if __name__ == "__main__":
-    sys.exit(not main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 4))
+    sys.exit(not main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 3))

@@ -40,8 +40,10 @@ def print_result(
             )
     for row in rows:
         shown.add_row(*(Text(printable(cell)) for cell in row))
-    print()
-    Console(width=_width(), highlight=False).print(shown)
+    console = Console(width=_width(), highlight=False)
+    with console.capture() as captured:
+        console.print(shown)
+    print("", *(line.rstrip() for line in captured.get().splitlines()), sep="\n")
     if method:
         print(f"\n{wrapped(method)}")
 

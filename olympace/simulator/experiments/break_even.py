@@ -155,13 +155,14 @@ def break_even(
             crossings.append({**about, "rival": rival, **_crossing(curve)})
     for unchanged, sample in zip(rivals, of_rivals.samples, strict=True):
         said[unchanged.name] = caveats(unchanged, source, rules, sample)
-    tried_by = ", ".join(f"{name} with {each.name}" for name, each in trying.items())
+    tried_by = wording.listed(list(dict.fromkeys(each.name for each in trying.values())))
     table.attrs = {
         "crossings": crossings,
         "runs": runs,
         "conclusion": _conclusion(crossings),
         "method": f"{wording.simulated_from([source], scenario)}: at each point, "
-        f"{wording.contests(runs, rules)}, seed {seed}. Tried: {tried_by}. Brackets hold 95% intervals. "
+        f"{wording.contests(runs, rules)}, seed {seed}. "
+        f"The ideas were tried with {tried_by}. Brackets hold 95% intervals. "
         + wording.what_intervals_cover(pooled=False),
         "warnings": wording.each_once(said),
     }

@@ -100,5 +100,5 @@ def _overtakes(crossing: dict[str, Any]) -> str:
         return f"not by {crossing['highest']:g}"
     if crossing["ahead_throughout"]:
         return f"{crossing['at']:g} or less"
-    low, high = ("more" if end is None else f"{end:z.2f}" for end in crossing["at_ci"])
-    return f"{crossing['at']:z.2f} ({low} to {high})"
+    low, high = crossing["at_ci"]
+    return f"{crossing['at']:z.2f} ({low:z.2f} {'or more' if high is None else f'to {high:z.2f}'})"

@@ -88,7 +88,8 @@ def sweep(
         "method": f"{wording.simulated_from([source], scenario)}: at each point, "
         f"{wording.contests(runs, rules)}, seed {seed}. {wording.what_intervals_cover(bool(source.pool))} "
         "They are widened to hold for all points at once, which allows for picking the best.",
-        "warnings": source_warnings(source, rules, [scenario], _of_profile(grid)) + said,
+        "warnings": source_warnings(source, rules, [scenario], _of_profile(grid))
+        + wording.each_once({name: said}),
     }
     return table
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from olympace.errors import InputError, unknown_name
-from olympace.policy.contest_rules import checked_rules
 from olympace.policy.loading.definition import Policy
 from olympace.policy.loading.spec import PolicyLike, load_policy
 from olympace.policy.parameters import Declared, checked_value
@@ -19,7 +18,6 @@ from olympace.simulator.montecarlo.sources import Source, SourceLike, own_source
 MAX_RUNS = 1_000_000
 ContenderLike: TypeAlias = "PolicyLike | tuple[PolicyLike, SourceLike]"
 Speeds: TypeAlias = float | str | Mapping[str, float | str]
-contest_rules = checked_rules  # until its callers have moved
 
 
 class Contender(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from olympace.errors import InputError, located
+from olympace.errors import located
 from olympace.files import PathLike
 from olympace.journal.entries import JOURNAL_NAME
 from olympace.policy.parameters import Declared, checked_value, checked_values
@@ -18,12 +18,10 @@ from olympace.simulator.model.scenarios import at_speed, in_scenario
 from olympace.simulator.montecarlo.batches import Worlds
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from olympace.logs import Logs
+    from olympace.logs import Logs, LogsLike
 
 ProfileLike: TypeAlias = Profile | PathLike | None
-PoolLike: TypeAlias = "pd.DataFrame | Logs | PathLike"
+PoolLike: TypeAlias = "LogsLike | Logs"
 SourceLike: TypeAlias = "ProfileLike | PoolLike"
 SHIPPED = "the shipped profile"
 _SPEED = Declared(1.0, low=0.001, high=1000)
@@ -111,22 +109,13 @@ def _is_profile(path: PathLike) -> bool:
 
 
 def _with_pool(base: Source, given: PoolLike, otherwise: str, *, measure: bool) -> Source:
-    import pandas as pd
+    from olympace.logs import Logs, read_logs, setup_warnings  # with pandas, which a profile does not need
 
-    from olympace.logs import Logs, read_logs
-
-    name = _name_of(given, otherwise)
-    if not isinstance(given, str | os.PathLike | pd.DataFrame | Logs):
-        raise InputError(
-            f"a pool is a path, a DataFrame or what read_logs returns, not {type(given).__name__}"
-        )
-    table = (
-        given
-        if isinstance(given, pd.DataFrame)
-        else (given if isinstance(given, Logs) else read_logs(given)).table
-    )
+    name, table = _name_of(given, otherwise), (given if isinstance(given, Logs) else read_logs(given)).table
     with located(name):
-        source = Source(name, base.profile, base.profile_name, pool_of(table))
+        source = Source(
+            name, base.profile, base.profile_name, pool_of(table), notes=tuple(setup_warnings(table))
+        )
     if isinstance(given, str | os.PathLike) and (Path(given).is_dir() or Path(given).name == JOURNAL_NAME):
         return _with_journal(source, given, measure=measure)
     return source

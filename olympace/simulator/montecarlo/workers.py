@@ -43,9 +43,6 @@ def run_simulations(
     return [_joined([next(in_order) for _ in batches]) for batches in cut]
 
 
-run_jobs = run_simulations  # until its callers have moved
-
-
 def _batches(simulation: Simulation) -> list[Batch]:
     policies, worlds, runs = simulation
     size = max(1, _CONTESTS_A_BATCH * 50 // (len(policies) * max(50, worlds.rules.problems)))

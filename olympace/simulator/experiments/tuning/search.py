@@ -169,9 +169,12 @@ def _result(
     )
     no_score = why_no_score(winner, source, joined([*after, *before]))
     warnings = source_warnings(source, task.rules, [name for name in names if name != AS_FITTED])
-    warnings += caveats(winner, source, task.rules, joined(after))
+    warnings += [
+        f"{task.policy.name}: {each}." for each in caveats(winner, source, task.rules, joined(after))
+    ]
     if failed := sum(trial.score is None for trial in record.trials):
-        warnings.append(f"{failed} trials were set aside, since the policy refused their values or failed")
+        warnings.append(f"{failed} trials were set aside, since the policy refused their values or failed.")
+    in_each = f", in {len(names)} scenarios" if len(names) > 1 else ""
     return Tuned(
         values=best.values,
         given=given,
@@ -185,7 +188,7 @@ def _result(
         },
         conclusion=_conclusion(no_score, best.values == given, gain, checked_on),
         method=f"Simulated from {source}: {len(record.trials)} trials, each of "
-        f"{wording.contests(task.objective.runs, task.rules)} in each of {len(names)} scenarios. "
+        f"{wording.contests(task.objective.runs, task.rules)}{in_each}. "
         f"On its own contests the search saw {search_gain:+z.2f}, which flatters it. "
         + wording.what_intervals_cover(bool(source.pool)),
         warnings=warnings,
