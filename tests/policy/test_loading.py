@@ -193,3 +193,17 @@ def test_a_table_may_be_toml_json_or_a_dict():
     for bad in ("[1]", '{"a":nan}', '{"a":' + "[" * 20 + "]" * 20 + "}", "{a=1979-05-27}"):
         with pytest.raises(InputError, match="extra_body"):
             load_policy(f"baseline:extra_body={bad}")
+
+
+def test_a_retired_parameter_loads_the_former_pace_and_says_so(caplog):
+    policy = load_policy("pace:max_attempts=9,Trust=0,temperature=0.7")
+    assert policy.hash == load_policy("pace1:max_attempts=9,trust=0,temperature=0.7").hash
+    assert "so pace1 is used" in caplog.text
+    assert (
+        load_policy("pace:batch=6").with_values({"price": 1}).hash
+        == load_policy("pace1:batch=6,price=1").hash
+    )
+    with pytest.raises(InputError, match="trust belongs to pace1 and width to pace"):
+        load_policy("pace:width=3,trust=0")
+    Path("p.toml").write_text("policy = 'pace'\n[parameters]\nwidth = 3")
+    assert load_policy("p.toml").code == "pace"

@@ -116,6 +116,7 @@ def _keyed(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def _with_values(policy: Policy, values: dict[str, Any], folder: Path, name: str) -> Policy:
     """Apply values in any letter case, reading the files that they name relative to `folder`."""
+    policy = policy.accepting(values)
     spelling = {key.lower(): key for key in policy.declared}
     plain: dict[str, Any] = {}
     for key, value in values.items():

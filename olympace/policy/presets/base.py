@@ -53,6 +53,10 @@ class Preset:
     def choose(self, attempts: Sequence[Attempt]) -> int | None:
         return (self.own_vote or NAMED_VOTES[self.vote])(attempts)
 
+    def vote_in(self, view: View) -> Vote:
+        """`choose`, with whatever the preset has learnt by now."""
+        return self.choose
+
     def judge_by(self, view: View) -> float:
         return within_time(view, left_at_start(view) - self.judge_spare_s * (view.problems_left - 1))
 
@@ -63,7 +67,7 @@ class Preset:
         if not self.judges:
             return self._solve
         judging = Judging(self.judges, min(self.judge_stop, self.judges), self.judge_summaries, self.judge_s)
-        return lambda view: with_judges(view, self._solve, self.choose, judging, self.judge_by(view))
+        return lambda view: with_judges(view, self._solve, self.vote_in(view), judging, self.judge_by(view))
 
     def _solve(self, view: View) -> Decision:
         decision = self.decide(view)

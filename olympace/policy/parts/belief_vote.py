@@ -1,0 +1,62 @@
+"""`pace`'s vote: the likeliest answer, given the votes and what the signals have shown so far."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import log
+
+from olympace.policy.parts.belief import chances
+from olympace.policy.parts.signals import Evidence, log_ratios, strength, with_problem
+from olympace.policy.parts.votes import ballots, heaviest, majority, tally
+from olympace.policy.records import Attempt, Ending
+
+_CLEAR = 0.95  # an answer this likely on votes alone wins, however odd its attempts' signals
+
+
+def unforced(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """The attempts that vote with an answer that they reached by themselves."""
+    return [ballot for ballot in ballots(attempts) if ballot.ending is not Ending.FORCED]
+
+
+def belief_vote(
+    attempts: Sequence[Attempt], evidence: Mapping[str, Evidence], start: Mapping[str, float]
+) -> int | None:
+    """`start` holds the signals' starting strengths. Forced boxes count only where there is nothing else."""
+    voting = unforced(attempts)
+    if not voting:
+        return majority(attempts)
+    counts = tally(voting)
+    on_votes = dict(zip(counts, chances(tuple(counts.values())), strict=True))
+    if len(counts) == 1 or max(on_votes.values()) > _CLEAR:
+        return heaviest(counts)
+    ratios = log_ratios(voting, counts, evidence, start)
+    return heaviest({answer: log(chance) + ratios[answer] for answer, chance in on_votes.items()})
+
+
+def learnt_from(
+    attempts: Sequence[Attempt], evidence: Mapping[str, Evidence], truth: int | None = None
+) -> Mapping[str, Evidence]:
+    """The evidence after one more problem. With no `truth`, the votes say which attempts were right."""
+    voting = unforced(attempts)
+    counts = tally(voting)
+    if len(counts) < 2:
+        return evidence
+    right = chances(tuple(counts.values())) if truth is None else [float(each == truth) for each in counts]
+    return with_problem(evidence, voting, counts, dict(zip(counts, right, strict=True)))
+
+
+def belief_answers(problems: Iterable[Sequence[Attempt]]) -> list[int | None]:
+    """The vote on each problem in turn, learning as `pace` does in a contest. It sees no true answer."""
+    evidence: Mapping[str, Evidence] = {}
+    answers = []
+    for attempts in problems:
+        answers.append(belief_vote(attempts, evidence, {}))
+        evidence = learnt_from(attempts, evidence)
+    return answers
+
+
+def starting_values(problems: Iterable[tuple[Sequence[Attempt], int]]) -> dict[str, float]:
+    """`pace`'s parameters from logged attempts and their true answers. Thin logs give values near 0."""
+    evidence: Mapping[str, Evidence] = {}
+    for attempts, truth in problems:
+        evidence = learnt_from(attempts, evidence, truth)
+    strengths = {name: round(max(-3.0, min(3.0, strength(each, 0.0))), 2) for name, each in evidence.items()}
+    return {f"{name}_signal": value for name, value in strengths.items() if value}

@@ -1,0 +1,106 @@
+"""Signals: figures of an attempt that may tell right from wrong, and learning whether they do.
+
+A signal's strength is right attempts' lead over wrong ones at the same problem, in standard deviations
+within a problem. It is the slope of the signal on each attempt's chance of being right. In a contest those
+chances come from the votes alone, so that a signal can never confirm itself.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import log, sqrt
+from typing import NamedTuple
+
+from olympace.policy.records import Attempt
+
+SIGNALS: dict[str, Callable[[Attempt], float | None]] = {
+    "tokens": lambda attempt: log(1 + attempt.tokens),
+    "entropy": lambda attempt: attempt.entropy,
+    # A rate, so that it does not count an attempt's length a second time.
+    "calls": lambda attempt: log((1 + attempt.tool_calls) / (1 + attempt.tokens)),
+}
+_PRIOR_SD = 0.35  # of a strength about its starting value
+_SHARED = 0.5  # the variance that attempts at one answer share, so that many say little more than a few
+
+
+class Gaps(NamedTuple):
+    """One signal at one problem."""
+
+    by_answer: dict[int | None, float]  # its attempts' summed distances above the problem's mean
+    squares: float  # of all the attempts' distances
+
+
+class Evidence(NamedTuple):
+    """What problems with split votes have shown of one signal, as sums."""
+
+    products: float = 0.0  # of the signal and the chance of being right
+    information: float = 0.0  # the squares of that chance
+    squares: float = 0.0
+    freedom: int = 0  # the degrees of freedom of `squares`
+
+
+def gaps_of(voting: Sequence[Attempt]) -> dict[str, Gaps]:
+    """The signals that every one of the attempts shows, and that differ between them."""
+    found = {}
+    for name, read in SIGNALS.items():
+        if name == "calls" and not any(attempt.tool_calls for attempt in voting):
+            continue
+        values = [value for value in map(read, voting) if value is not None]
+        if len(values) < len(voting) or min(values) == max(values):
+            continue
+        mean, squares = sum(values) / len(values), 0.0
+        by_answer: dict[int | None, float] = {}
+        for attempt, value in zip(voting, values, strict=True):
+            gap = value - mean
+            by_answer[attempt.answer] = by_answer.get(attempt.answer, 0.0) + gap
+            squares += gap * gap
+        found[name] = Gaps(by_answer, squares)
+    return found
+
+
+def with_problem(
+    evidence: Mapping[str, Evidence],
+    voting: Sequence[Attempt],
+    counts: dict[int, int],
+    right: dict[int, float],
+) -> dict[str, Evidence]:
+    """The evidence with one more problem's. `right` holds each answer's chance of being right."""
+    mean = sum([counts[answer] * chance for answer, chance in right.items()]) / len(voting)
+    information = sum([counts[answer] * (chance - mean) ** 2 for answer, chance in right.items()])
+    weight = 1 / (1 + _SHARED * information)
+    revised = dict(evidence)
+    for name, gaps in gaps_of(voting).items():
+        old = evidence.get(name, Evidence())
+        products = sum([gaps.by_answer[answer] * chance for answer, chance in right.items()])
+        revised[name] = Evidence(
+            old.products + weight * products,
+            old.information + weight * information,
+            old.squares + gaps.squares,
+            old.freedom + len(voting) - 1,
+        )
+    return revised
+
+
+def strength(evidence: Evidence, start: float) -> float:
+    """The best estimate: `start` at first, and what the evidence shows as it grows."""
+    if not evidence.freedom:
+        return start
+    sd, prior = sqrt(evidence.squares / evidence.freedom), 1 / _PRIOR_SD**2
+    return (evidence.products / sd + prior * start) / (evidence.information + prior)
+
+
+def log_ratios(
+    voting: Sequence[Attempt],
+    counts: dict[int, int],
+    evidence: Mapping[str, Evidence],
+    start: Mapping[str, float],
+) -> dict[int, float]:
+    """For each of several answers, the log-odds that the signals add to its being the right one."""
+    ratios, total = dict.fromkeys(counts, 0.0), len(voting)
+    for name, gaps in gaps_of(voting).items():
+        seen = evidence.get(name, Evidence())
+        expected = strength(seen, start.get(name, 0.0))
+        sd = sqrt((seen.squares + gaps.squares) / (seen.freedom + total - 1))
+        for answer, votes in counts.items():
+            variance = 1 / votes + 1 / (total - votes)  # of its attempts' mean less the others' mean
+            lead = gaps.by_answer[answer] * variance / sd
+            ratios[answer] += expected * (lead - expected / 2) / (variance + _SHARED)
+    return ratios
