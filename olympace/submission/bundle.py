@@ -18,7 +18,7 @@ from olympace.live.retrieval.retriever import check_retrieval
 from olympace.policy import Policy
 from olympace.submission.metadata import checked
 
-_PACKAGES = ("policy", "journal", "live")
+_PACKAGES = ("answers", "policy", "journal", "live")
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*(\[[\w,-]+\])?==[\w.+!]+", re.ASCII)
 
 

@@ -208,7 +208,11 @@ def test_the_pins_cover_what_the_solver_imports():
     pinned = {pin.partition("==")[0] for pin in shipped_pins("solver")}
     assert set(SOLVER_PACKAGES) <= pinned
     root = Path(olympace.__file__).parent
-    files = [file for package in ("live", "journal", "policy") for file in (root / package).rglob("*.py")]
+    files = [
+        file
+        for package in ("answers", "live", "journal", "policy")
+        for file in (root / package).rglob("*.py")
+    ]
     imported = {
         name
         for file in files

@@ -58,8 +58,8 @@ def _check(watchdog: Watchdog) -> None:
 def _unfit(watchdog: Watchdog) -> str | None:
     """Every answer of `test.csv` is 0, which is also what a dead solver says. So we ask a problem too."""
     start_up, rules = watchdog.check_ready(), watchdog.rules
-    if start_up.tool_fault:
-        return f"{start_up.tool_fault.rstrip('.')}. To submit without Python, add python=false to the policy"
+    if start_up.self_test_fault:
+        return start_up.self_test_fault
     problem, truth = _easy_problem(rules)
     check = watchdog.answer(CHECK_ID, problem, wait_for_retry=False, smoke_test=True)
     for reply in watchdog.replies.values():

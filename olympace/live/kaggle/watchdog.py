@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from olympace.errors import InputError
 from olympace.live.kaggle.launch import NotebookSetup, SolverLaunch, prepare, unused_folder
 from olympace.live.kaggle.notebook_log import relay, say
+from olympace.live.questions import problem_key
 from olympace.policy.records import Rules
 from olympace.policy.referee.deadlines import watchdog_deadline_s
 from olympace.text import clock
@@ -36,7 +37,7 @@ class StartUp(NamedTuple):
     """What the solver found when it started."""
 
     simulated: bool  # its server is the rehearsal's stand-in
-    tool_fault: str | None  # why the model will go without Python, if it should have it
+    self_test_fault: str | None  # the model made no tool call, or gave a wrong answer
 
 
 def unseen_s(rules: Rules) -> float:
@@ -57,7 +58,7 @@ class Watchdog:
         self.rules, self.folder = rules, unused_folder("run")
         self.start_up: StartUp | None = None
         self.failure: str | None = None  # why start-up failed, if it did
-        self.replies: dict[tuple[str, int], Reply] = {}  # by id and repeat
+        self.replies: dict[object, Reply] = {}  # by `problem_key`
         self._started = started - unseen_s(rules)
         self._deadline = self._started + watchdog_deadline_s(rules)
         self._changed, self._one_at_a_time = threading.Condition(), threading.Lock()
@@ -74,13 +75,14 @@ class Watchdog:
         self, id: str, text: str, *, wait_for_retry: bool = True, repeat: int = 0, **for_journal: object
     ) -> Reply:
         """Without `wait_for_retry`, it does not wait for a start-up that has failed to be tried again."""
+        key = problem_key(id, text, repeat)
         with self._one_at_a_time:
-            if (id, repeat) not in self.replies:
+            if key not in self.replies:
                 reply = self._ask({"id": id, "text": text, "repeat": repeat, **for_journal}, wait_for_retry)
-                self.replies[id, repeat] = reply
+                self.replies[key] = reply
                 spent = clock(time.monotonic() - self._started)
-                say(f"[{len(self.replies)}] {id!r:.60}: {reply.answer} ({reply.reason!r:.60}), at {spent}")
-            return self.replies[id, repeat]
+                say(f"[{len(self.replies)}] {id!r:.60}: {reply.answer} ({reply.reason!r:.250}), at {spent}")
+            return self.replies[key]
 
     def check_ready(self) -> StartUp:
         """Wait for start-up and the self-test, and raise if they failed."""

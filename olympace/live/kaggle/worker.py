@@ -13,7 +13,11 @@ from typing import Any
 
 from olympace.errors import InputError
 from olympace.journal import Journal, read_journal
+from olympace.live.kaggle.launch import is_scoring
 from olympace.live.kaggle.outputs import attempt_lines, pack_transcripts
+from olympace.live.run.fault_log import lasting_warnings
+from olympace.live.run.no_vote import lost_to_faults
+from olympace.live.server.startup import TOOL_FAILED, WRONG_ANSWER
 from olympace.live.solver import SOLVER_FAULT, Solver
 from olympace.policy import Policy, Rules, majority, tally
 
@@ -49,11 +53,12 @@ def _open(request: dict[str, Any]) -> Solver:
         started=min(started, time.monotonic()),
         min_answer=rules.min_answer,
         max_answer=rules.max_answer,
+        strict=not is_scoring(),
     )
 
 
-def _tool_fault(journal: Journal) -> str | None:
-    return None
+def _self_test_fault(journal: Journal) -> str | None:
+    return next((fault.detail for fault in journal.faults if fault.kind in (TOOL_FAILED, WRONG_ANSWER)), None)
 
 
 def _report_start_up(solver: Solver, send: Send) -> None:
@@ -62,7 +67,7 @@ def _report_start_up(solver: Solver, send: Send) -> None:
     except Exception as error:
         send("failed", detail=str(error) or repr(error))
     else:
-        send("ready", simulated=solver.journal.simulated, tool_fault=_tool_fault(solver.journal))
+        send("ready", simulated=solver.journal.simulated, self_test_fault=_self_test_fault(solver.journal))
 
 
 def _send_heartbeats(solver: Solver, send: Send) -> None:
@@ -77,15 +82,19 @@ def _answer(solver: Solver, questions: "SimpleQueue[dict[str, Any]]", send: Send
     while True:
         question = questions.get()
         record = solver.answer(**question)
+        failed = record.reason.startswith(SOLVER_FAULT) or lost_to_faults(record)
+        lines = attempt_lines(solver.journal, record)
+        if record.index + 1 == solver.journal.header.rules.problems and is_scoring():  # it is never closed
+            lines += [f"WARNING: {warning}" for warning in lasting_warnings(solver.journal)]
         send(
             "answer",
             question=question,
             id=question["id"],
             answer=record.answer,
             reason=record.reason,
-            fault=record.policy_fault or (SOLVER_FAULT if record.reason == SOLVER_FAULT else None),
+            fault=record.policy_fault or (record.reason if failed else None),
             votes=sum(tally(record.attempts).values()),
-            lines=attempt_lines(solver.journal, record),
+            lines=lines,
         )
         pack_transcripts(solver.journal.folder, keeping=record.index)
 

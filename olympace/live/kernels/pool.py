@@ -1,7 +1,6 @@
 """The pool of warm kernels, and the kernel that one attempt sees."""
 
 import asyncio
-import logging
 import re
 import socket
 import tempfile
@@ -19,6 +18,7 @@ from olympace.live.kernels.limits import kernel_environment
 from olympace.live.kernels.output import clipped
 from olympace.live.kernels.scratch import remove_folder
 from olympace.live.processes.supervisor import Supervised
+from olympace.live.run.outbox import warn
 from olympace.policy.settings import Tools
 from olympace.text import printable
 
@@ -33,8 +33,6 @@ _NOTES = {
     Outcome.DIED: "The Python process died, perhaps for lack of memory. " + GONE,
     Outcome.NO_KERNEL: "Python could not be started, so the code was not run.",
 }
-
-logger = logging.getLogger(__name__)
 
 
 class ToolResult(NamedTuple):
@@ -181,7 +179,7 @@ class KernelPool:
                 return connection
             connection.abandon()
         if not self._failing:
-            logger.warning("No Python kernel can be started (%s), so tool calls fail until one can", cause)
+            warn(f"No Python kernel can be started ({cause}), so tool calls fail until one can")
         self._failing = True
         return None
 

@@ -49,7 +49,7 @@ def test_a_save_run_carries_a_users_function_and_corpus_and_marks_its_problems(n
 
 def test_a_scoring_run_hides_extras_and_answers_a_repeated_id_from_memory(notebook, server):
     test = "id,problem,answer\n007,First,31337\n8,,31337\n007,First,31337\n"
-    ran = notebook("continuation:attempts=2", server.url, scoring=True, test=test)
+    ran = notebook("continuation:attempts=2,python=false", server.url, scoring=True, test=test)
     first, second = read_journal(ran.folder / "run").problems
     assert ran.answers == [(7, first.answer), (8, second.answer), (7, first.answer)]
     assert any(attempt.role == "continue" and attempt.answer is not None for attempt in first.attempts)
@@ -60,7 +60,7 @@ def test_a_scoring_run_hides_extras_and_answers_a_repeated_id_from_memory(notebo
 def test_practice_prints_a_log_that_rebuilds_the_journals_table(notebook, server, tmp_path):
     problems = tmp_path / "problems.csv"
     problems.write_text(f'id,problem,answer\nx,"It\'s ""odd"" \\\n%time",{server.truths[0]}\ny,Second,\n')
-    ran = notebook("judged:python=false", server.url, problems=problems, repeat=3)
+    ran = notebook("judged:attempts=4,python=false", server.url, problems=problems, repeat=2)
     assert ran.code == 0, ran.log
     assert read_journal(ran.folder / "run").problems[0].text == 'It\'s "odd" \\\n%time'
     (tmp_path / "printed.log").write_text(ran.log)
@@ -68,8 +68,31 @@ def test_practice_prints_a_log_that_rebuilds_the_journals_table(notebook, server
     columns = "run problem truth attempt answer tokens seconds python_calls python_errors entropy finish"
     columns += " launched elapsed role parents started speculative retrieval simulated"
     assert printed[columns.split()].equals(journal[columns.split()])
-    assert (printed["run"].nunique(), set(printed["role"])) == (3, {"solve", "summarise", "judge"})
+    assert (printed["run"].nunique(), set(printed["role"])) == (2, {"solve", "summarise", "judge"})
     assert not (ran.folder / "submission.parquet").exists()
+
+
+def test_a_collecting_notebook_leaves_a_collection_and_prints_it(notebook, server, tmp_path):
+    problems = tmp_path / "problems.csv"
+    problems.write_text(f'id,problem,answer\n007,"It\'s ""odd""",{server.truths[0]}\ny,Second,\n')
+    ran = notebook("vote:python=false", server.url, problems=problems, collect=2, concurrency=2)
+    assert "4 attempts at 2 problems" in ran.log
+    journal = read_journal(ran.folder / "collection")
+    assert [(each.id, each.text, each.truth) for each in journal.problems] == [
+        ("007", 'It\'s "odd"', server.truths[0]),
+        ("y", "Second", None),
+    ]
+    assert (ran.code, ran.log.count("-ATTEMPT 1 ")) == (
+        0,
+        sum(len(each.attempts) for each in journal.problems),
+    )
+
+
+def test_a_collecting_notebook_stops_at_its_limit_and_fails_with_nothing(notebook, tmp_path):
+    (problems := tmp_path / "problems.csv").write_text("id,problem\nx,First\n")
+    with stand_in(speed=1000, hang="attempts") as server:
+        ran = notebook("vote:python=false", server.url, problems=problems, collect=2, limit_s=3)
+    assert "no attempt was collected" in ran.log.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 
 from olympace import InputError
 from olympace.live.kernels import KernelPool
+from olympace.live.run.outbox import STDERR
 from olympace.policy.settings import Tools
 from tests.live.processes import is_running, survivors
 
@@ -75,4 +76,5 @@ def test_kernels_that_stop_starting_are_reported_once_and_not_as_a_lack_of_memor
             return [(await (await pool.take()).run("1")).output for _ in range(3)]
 
     assert asyncio.run(outputs()) == ["1", *["[Python could not be started, so the code was not run.]"] * 2]
+    STDERR.drain(None)
     assert caplog.text.count("too many open files") == 1

@@ -11,6 +11,7 @@ import pytest
 
 from olympace import InputError
 from olympace.live.model_folder import read_model_folder
+from olympace.live.run.outbox import STDERR
 from olympace.live.server.vllm import VllmServer
 from olympace.live.server.vllm.installation import find_vllm
 from olympace.live.server.vllm.preload import preload
@@ -127,6 +128,7 @@ def test_a_context_that_does_not_fit_is_shortened_to_what_vllm_offers(model, cap
     serve(model, "short-model small-cache small-cache serve")
     tried = [(last(each, "--max-model-len"), last(each, "--max-num-seqs")) for each in starts(model)]
     assert tried == [("65536", "256"), ("40960", "256"), ("40960", "32"), ("30000", "32")]
+    STDERR.drain(None)
     assert "only 30,000 tokens" in caplog.text
 
 

@@ -1,7 +1,6 @@
 """Starting vLLM, watching it, and starting it again."""
 
 import asyncio
-import logging
 import os
 import shlex
 import socket
@@ -18,6 +17,7 @@ from olympace.errors import InputError
 from olympace.files import PathLike
 from olympace.live.model_folder import read_model_folder
 from olympace.live.processes.supervisor import Supervised
+from olympace.live.run.outbox import warn
 from olympace.live.server.vllm import failures, flags
 from olympace.live.server.vllm.installation import checked_launcher, find_vllm
 from olympace.live.server.vllm.preload import preload
@@ -29,8 +29,6 @@ _DEFAULT_ENVIRONMENT = {
     "PYTHONUNBUFFERED": "1",  # or its log is out of order, and loses its end when the process is killed
 }
 _LOG_READ_BYTES = 200_000
-
-logger = logging.getLogger(__name__)
 
 
 class Timeouts(NamedTuple):
@@ -72,7 +70,7 @@ class VllmServer:
         harmony = bool(self._model.family and self._model.family.harmony)
         self._launcher = await checked_launcher(self._vllm, harmony=harmony)
         for notice in flags.notices(self._serving, self._model):
-            logger.warning("%s", notice)
+            warn(f"Warning: {notice}")
         try:
             self._log = self._log_path.open("ab+", buffering=0)
         except OSError as error:
@@ -108,7 +106,7 @@ class VllmServer:
             failed_starts = 0 if was_up else failed_starts + 1
             if was_up:
                 self.restarts += 1
-                logger.warning("vLLM stopped; starting it again. Its log is %s", self._log_path)
+                warn(f"vLLM stopped; starting it again. Its log is {self._log_path}")
             if self._ask_for_less(log):
                 continue
             if not self.restarts or failed_starts >= self._timeouts.failed_restarts:
@@ -121,10 +119,10 @@ class VllmServer:
         # The first step of caution leaves more for the KV cache, so it comes before a shorter context.
         if fits and fits < context and (self._caution or not out_of_memory):
             self._serving = replace(self._serving, context=fits)
-            logger.warning("vLLM has room for a context of only %s tokens; trying that", f"{fits:,}")
+            warn(f"vLLM has room for a context of only {fits:,} tokens; trying that")
         elif out_of_memory and self._caution < flags.SAFEST:
             self._caution += 1
-            logger.warning("vLLM ran out of GPU memory; trying safer flags, which may be slower")
+            warn("vLLM ran out of GPU memory; trying safer flags, which may be slower")
         else:
             return False
         return True
