@@ -1,6 +1,7 @@
 """The tables and the page of `olympace votes`."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from olympace.calibration.voting import VoteScores
-from olympace.calibration.voting.curve import PASS_AT_K
+from olympace.calibration.voting.rivals import BELIEF, PASS_AT_K
 from olympace.calibration.voting.scores import REFERENCE
+from olympace.calibration.voting.signals import direction
 from olympace.files import PathLike
 from olympace.report.page import BLUE, GREEN, GREY, RED, Page, new_figure
 
@@ -19,7 +21,12 @@ _SIGNALS = {
     "tokens": ("Length", "Doublings of tokens"),
     "python_calls": ("Tool calls", "Calls"),
     "python_errors": ("Tool errors", "Errors"),
+    "mean_confidence": ("Mean confidence", "Confidence"),
+    "lowest_confidence": ("Lowest window", "Confidence"),
+    "bottom_confidence": ("Bottom tenth", "Confidence"),
+    "tail_confidence": ("Last window", "Confidence"),
 }
+_PANELS = 4
 NO_SIGNALS = "No problem has both right and wrong answers, so nothing can be said of the signals."
 
 
@@ -30,10 +37,10 @@ class Shown(NamedTuple):
 
 
 def tables(scores: VoteScores) -> list[Shown]:
-    """The votes, the signals, the accuracy by number of attempts, and the regimes."""
+    """The votes, the signals, the accuracy by number of attempts, the regimes, and pruning."""
     votes = [
         [
-            vote["name"],
+            f"{BELIEF} (pace)" if vote["name"] == BELIEF else vote["name"],
             f"{vote['right']:,}",
             f"{vote['accuracy']:.1%} ({vote['low']:.0%} to {vote['high']:.0%})",
             *(["", "", ""] if vote["name"] == REFERENCE else _against_reference(vote)),
@@ -43,7 +50,7 @@ def tables(scores: VoteScores) -> list[Shown]:
     signals = [
         [
             _SIGNALS[row["signal"]][0],
-            "higher" if row["low"] > 0.5 else "lower" if row["high"] < 0.5 else "no clear difference",
+            {1: "higher", -1: "lower", 0: "no clear difference"}[direction(row["low"], row["high"])],
             f"{row['auc']:.2f} ({row['low']:.2f} to {row['high']:.2f})",
             f"{row['problems']:,}",
             f"{row['families']:,}",
@@ -51,7 +58,8 @@ def tables(scores: VoteScores) -> list[Shown]:
         for _, row in scores.signals.iterrows()
     ]
     sizes = scores.by_attempts.groupby("attempts")
-    names = list(scores.votes["name"])
+    names = list(scores.by_attempts["vote"].unique())
+    regimes = scores.regimes.set_index("regime").T
     behind = int(scores.by_attempts["problems"].max()) if len(sizes) else 0
     return [
         Shown(
@@ -71,36 +79,61 @@ def tables(scores: VoteScores) -> list[Shown]:
         ),
         Shown(
             "Problems right, by how far their attempts agree",
-            ["Regime", "Problems", *names],
-            scores.regimes.to_numpy().tolist(),
+            ["Vote", *(name.capitalize() for name in regimes.columns)],
+            regimes.rename(index={"problems": "(all problems)"}).reset_index().to_numpy().tolist(),
+        ),
+        Shown(
+            f"Cancelling the least sure attempts, by their lowest window of {scores.window:,} tokens",
+            ["Keep", "Tokens saved", "Right cut", "Wrong cut", "Won", "Lost", f"Against {REFERENCE}"],
+            [_pruning_row(row) for _, row in scores.pruning.iterrows()],
         ),
     ]
 
 
+def pace_advice(scores: VoteScores) -> str:
+    return f"To start pace from these logs: {scores.pace}" if ":" in scores.pace else ""
+
+
+def _pruning_row(row: pd.Series) -> list[str]:
+    shares = row[["keep", "tokens_saved", "right_pruned", "wrong_pruned"]]
+    return [*("" if pd.isna(share) else f"{share:.0%}" for share in shares), *_against_reference(row)]
+
+
 def _against_reference(vote: pd.Series) -> list[str]:
     delta = f"{vote['delta']:+z.1%} ({vote['delta_low']:+z.0%} to {vote['delta_high']:+z.0%})"
-    return [f"{vote['won']:,}", f"{vote['lost']:,}", delta]
+    return [f"{vote['won']:,.0f}", f"{vote['lost']:,.0f}", delta]
 
 
 def votes_report(scores: VoteScores, path: PathLike) -> None:
     """Write the scores as one self-contained HTML page."""
-    votes, signals, sizes, regimes = tables(scores)
+    votes, signals, sizes, regimes, pruning = tables(scores)
     page = Page("Votes on the logged attempts").conclusion(scores.conclusion)
     page.warnings(f"{warning[0].upper()}{warning[1:]}." for warning in scores.warnings)
     page.heading(votes.title).table(votes.headings, votes.rows)
     page.figure(
-        _intervals(scores.votes),
+        votes_figure(scores),
         "“Any right” is the ceiling that no vote can pass. The differences are paired by problem.",
     )
     page.heading(signals.title)
     if signals.rows:
-        page.table(signals.headings, signals.rows, left=2).figure(
-            _overlaps(scores),
-            "Each attempt less its problem's mean; the outer bars include all beyond them. The AUC is the "
-            "chance that a right attempt has the higher value; at 0.5 the signal says nothing.",
-        )
+        page.table(signals.headings, signals.rows, left=2)
+        for first in range(0, len(scores.signals), _PANELS):
+            page.figure(
+                _overlaps(scores.signals[first : first + _PANELS], scores.offsets),
+                "Each attempt less its problem's mean; the outer bars include all beyond them. The AUC is "
+                "the chance that a right attempt has the higher value; at 0.5 the signal says nothing.",
+            )
+        if advice := pace_advice(scores):
+            page.paragraph(advice)
     else:
         page.paragraph(NO_SIGNALS)
+    if pruning.rows:
+        page.heading(pruning.title).paragraph(
+            "An attempt is cut once its confidence falls below a threshold. The threshold is set so that the "
+            "share under “Keep” of the other attempts at its problem would pass. “Right cut” and “Wrong cut” "
+            "are the shares of right and of wrong attempts that it cuts. The rest vote by majority."
+        )
+        page.table(pruning.headings, pruning.rows, left=0)
     if sizes.rows:
         caption = f"Over subsets of each problem's attempts. The band is the {REFERENCE} vote's 95% interval."
         page.heading(sizes.title).figure(_curves(scores.by_attempts), caption)
@@ -113,8 +146,9 @@ def votes_report(scores: VoteScores, path: PathLike) -> None:
     page.heading("The logs").table(["What was read"], [[note] for note in scores.notes]).save(path)
 
 
-def _intervals(votes: pd.DataFrame) -> Figure:
-    figure, both = new_figure(2.8, 2, sharey=True)
+def votes_figure(scores: VoteScores) -> Figure:
+    votes = scores.votes
+    figure, both = new_figure(1.3 + 0.25 * len(votes), 2, sharey=True)
     panels = [
         (["accuracy", "low", "high"], "Accuracy"),
         (["delta", "delta_low", "delta_high"], f"Difference from {REFERENCE}"),
@@ -133,10 +167,10 @@ def _intervals(votes: pd.DataFrame) -> Figure:
     return figure
 
 
-def _overlaps(scores: VoteScores) -> Figure:
-    figure, panels = new_figure(2.8, len(scores.signals))
-    for axes, signal, auc in zip(panels, scores.signals["signal"], scores.signals["auc"], strict=True):
-        offsets = scores.offsets[scores.offsets["signal"] == signal]
+def _overlaps(signals: pd.DataFrame, all_offsets: pd.DataFrame) -> Figure:
+    figure, panels = new_figure(2.8, len(signals))
+    for axes, signal, auc in zip(panels, signals["signal"], signals["auc"], strict=True):
+        offsets = all_offsets[all_offsets["signal"] == signal]
         reach = float(offsets["offset"].abs().quantile(0.97)) or 1.0
         for right, name, colour in ((True, "right", GREEN), (False, "wrong", RED)):
             side = offsets[offsets["right"] == right]
@@ -144,7 +178,7 @@ def _overlaps(scores: VoteScores) -> Figure:
             values = side["offset"].clip(-reach, reach)
             axes.hist(values, bins, weights=side["weight"], density=True, color=colour, alpha=0.5, label=name)
         title, unit = _SIGNALS[signal]
-        axes.set(title=f"{title}: AUC {auc:.2f}", xlabel=unit, yticks=[])
+        axes.set(title=f"{title}\nAUC {auc:.2f}", xlabel=unit, yticks=[])
     panels[0].set_ylabel("Share of attempts")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
@@ -152,7 +186,7 @@ def _overlaps(scores: VoteScores) -> Figure:
 
 def _curves(by_attempts: pd.DataFrame) -> Figure:
     figure, (axes,) = new_figure()
-    for (name, rows), marker in zip(by_attempts.groupby("vote", sort=False), "os^vDx*+", strict=False):
+    for (name, rows), marker in zip(by_attempts.groupby("vote", sort=False), cycle("os^vDx*+"), strict=False):
         style = {"color": "black", "linestyle": "--"} if name == PASS_AT_K else {}
         (line,) = axes.plot(rows["attempts"], rows["accuracy"], marker=marker, markersize=4, label=name)
         line.update(style)

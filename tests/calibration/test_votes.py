@@ -8,7 +8,11 @@ from scipy import stats
 
 from olympace.calibration import score_votes
 from olympace.calibration.voting.intervals import mean_interval, share_interval
+from olympace.calibration.voting.signals import real_signals
 from olympace.errors import InputError
+from olympace.logs import read_logs
+from olympace.policy import load_policy
+from olympace.policy.confidence import Trace
 from tests.logs.runs import write_run
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "attempts.csv"
@@ -16,9 +20,9 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "attempts.csv"
 
 @pytest.fixture
 def score(tmp_path):
-    def score(**columns):
+    def score(options=(), **columns):
         pd.DataFrame({"problem": "p", "truth": 1, "tokens": 100} | columns).to_csv(tmp_path / "log.csv")
-        return score_votes(tmp_path / "log.csv")
+        return score_votes(tmp_path / "log.csv", **dict(options))
 
     return score
 
@@ -145,3 +149,60 @@ def test_the_published_figures_for_gpt_oss_20b_come_out(shared):
     assert curve["majority", 5] == pytest.approx(0.8542, abs=0.0201)
     assert curve["any right", 5] == pytest.approx(0.9104, abs=0.0132)
     assert scores.votes["accuracy"][0] == pytest.approx(0.9)
+
+
+def test_paces_vote_is_scored_and_learns_that_short_attempts_are_right(score, tmp_path):
+    """Clear problems come first, then ties in which the long, wrong answer arrives first."""
+    answers = [2, 3, 1, 1, 1, 1] * 20 + [2, 3, 4, 1, 5, 6] * 10
+    noise = np.random.default_rng(0).uniform(1, 1.5, len(answers))
+    tokens = (noise * [100 if answer == 1 else 400 for answer in answers]).astype(int)
+    scores = score(problem=np.repeat(range(30), 6), answer=answers, tokens=tokens)
+    assert scores.votes.set_index("name")["right"][["majority", "belief"]].tolist() == [20, 30]
+    assert (
+        min(load_policy(scores.pace).parameters[n.partition("=")[0]] for n in scores.pace[5:].split(",")) < 0
+    )
+    assert real_signals(read_logs(tmp_path / "log.csv").table) == {"tokens": -1}
+
+
+def test_a_users_vote_is_scored_and_blamed_when_it_fails(score, cli, tmp_path):
+    scores = score(
+        {"votes": {"last": lambda voting: voting[-1].answer, "none": lambda _: None}}, answer=[2, 2, 1]
+    )
+    curve = scores.by_attempts.set_index(["vote", "attempts"])["accuracy"]
+    assert winners(scores) == {"last", "any right"}
+    assert (curve["last", 2], curve["none", 1]) == (pytest.approx(2 / 3), 0)
+    (tmp_path / "mine.py").write_text(
+        "def least(voting):\n    print('hm')\n    return min(a.answer for a in voting)\n"
+    )
+    votes = cli("votes", tmp_path / "log.csv", "--vote", f"{tmp_path}/mine.py:least", "--json").json["votes"]
+    assert (votes[-2]["name"], votes[-2]["won"]) == ("least", 1)
+    with pytest.raises(InputError, match=r"the vote odd failed on the answers \[2, 1\]: ZeroDivisionError"):
+        score({"votes": {"odd": lambda _: 1 // 0}}, answer=[2, 1])
+
+
+def test_a_worked_case_of_confidence_and_pruning(score):
+    """The two wrong attempts dip to 1 in their second and third hundred tokens. The right one stays at 5."""
+    points = [(5, 1, 5, 5), (5, 5, 1, 5), (5, 5, 5, 5)]
+    traces = [Trace(400, 100, each).text() for each in points]
+    scores = score({"window": 100}, answer=[2, 2, 1], tokens=400, confidence_trace=traces)
+    aucs = dict(zip(scores.signals["signal"], scores.signals["auc"], strict=True))
+    assert aucs == dict.fromkeys(("mean_confidence", "lowest_confidence", "bottom_confidence"), 1)
+    assert "lowest_confidence" in winners(scores) and "tail_confidence" not in winners(scores)
+    half = scores.pruning.set_index("keep").loc[0.5]
+    assert half[["tokens_saved", "right_pruned", "wrong_pruned", "won", "lost"]].tolist() == [
+        0.25,
+        0,
+        1,
+        1,
+        0,
+    ]
+    assert "Try a smaller --window" in score(answer=[2, 2, 1], confidence_trace=traces).warnings[-1]
+
+
+def test_the_scores_show_briefly_in_a_notebook(score):
+    scores = score(answer=[1, 2])
+    assert repr(scores).startswith("<VoteScores: The majority vote is right on 1 of 1")
+    assert "<td>belief</td>" in scores._repr_html_()
+    assert [label.get_text() for label in scores.plot().axes[0].get_yticklabels()] == list(
+        scores.to_frame()["name"]
+    )

@@ -1,6 +1,6 @@
 """Accuracy against the number of attempts, from subsets of each problem's logged attempts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from math import comb
 from random import Random
@@ -9,11 +9,11 @@ from statistics import fmean, median_low
 import pandas as pd
 
 from olympace.calibration.voting.intervals import share_interval
-from olympace.calibration.voting.sittings import Sitting
-from olympace.policy.parts.votes import VOTES
+from olympace.calibration.voting.problems import LoggedProblem
+from olympace.calibration.voting.rivals import PASS_AT_K
+from olympace.policy.parts.votes import VOTES, Vote
 from olympace.policy.records import Attempt
 
-PASS_AT_K = "any right"
 SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32, 48, 64)
 SUBSETS = 3000  # of each size, over all problems; it is also the most problems used
 MAX_SUBSETS_A_PROBLEM = 200
@@ -24,20 +24,20 @@ def pass_at(attempts: int, right: int, size: int) -> float:
     return 1 - comb(attempts - right, size) / comb(attempts, size)
 
 
-def by_attempts(sittings: Sequence[Sitting], seed: int) -> pd.DataFrame:
+def by_attempts(problems: Sequence[LoggedProblem], own: Mapping[str, Vote], seed: int) -> pd.DataFrame:
     """The same problems stand behind every size: those with more attempts logged tend to be the harder."""
     random = Random(seed)
-    pools = [(sitting, sitting.solvers()) for sitting in sittings]
+    pools = [(problem, problem.solvers()) for problem in problems]
     usual = median_low([len(pool) for _, pool in pools if len(pool) > 1] or [1])
     sizes = [size for size in SIZES if size <= usual]
-    pools = [(sitting, pool) for sitting, pool in pools if len(pool) >= sizes[-1]]
+    pools = [(problem, pool) for problem, pool in pools if len(pool) >= sizes[-1]]
     if len(pools) > SUBSETS:
         pools = random.sample(pools, SUBSETS)
-    families = [sitting.family for sitting, _ in pools]
+    families = [problem.family for problem, _ in pools]
     rows = []
     for size in sizes if pools else ():
         draws = min(SUBSETS // len(pools), MAX_SUBSETS_A_PROBLEM)
-        shares = [_shares(pool, sitting.truth, size, draws, random) for sitting, pool in pools]
+        shares = [_shares(pool, problem.truth, own, size, draws, random) for problem, pool in pools]
         for name in shares[0]:
             rows.append(
                 [size, name, *share_interval([share[name] for share in shares], families), len(pools)]
@@ -45,16 +45,20 @@ def by_attempts(sittings: Sequence[Sitting], seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["attempts", "vote", "accuracy", "low", "high", "problems"])
 
 
-def _shares(pool: list[Attempt], truth: int, size: int, draws: int, random: Random) -> dict[str, float]:
+def _shares(
+    pool: list[Attempt], truth: int, own: Mapping[str, Vote], size: int, draws: int, random: Random
+) -> dict[str, float]:
     right = sum(attempt.answer == truth for attempt in pool)
     any_right = pass_at(len(pool), right, size)
-    if size == 1 or right in (0, len(pool)):
-        return dict.fromkeys([*VOTES, PASS_AT_K], any_right)
+    shares = dict.fromkeys([*VOTES, *own, PASS_AT_K], any_right)
+    # With no choice to make, each built-in vote is as good as any. A user's may do anything.
+    votes = own if size == 1 or right in (0, len(pool)) else VOTES | dict(own)
+    if not votes:
+        return shares
     if comb(len(pool), size) <= draws:
         subsets = [list(subset) for subset in combinations(pool, size)]
     else:
         subsets = [
             [pool[index] for index in sorted(random.sample(range(len(pool)), size))] for _ in range(draws)
         ]
-    shares = {name: fmean(vote(subset) == truth for subset in subsets) for name, vote in VOTES.items()}
-    return shares | {PASS_AT_K: any_right}
+    return shares | {name: fmean(vote(subset) == truth for subset in subsets) for name, vote in votes.items()}

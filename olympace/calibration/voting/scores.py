@@ -1,29 +1,36 @@
 """`score_votes`: how each vote would have done on the logged attempts, and how sure that is."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import eq
+from typing import Any
 
 import pandas as pd
 
 from olympace.calibration.calibrating import as_logs
-from olympace.calibration.voting.curve import PASS_AT_K, by_attempts
+from olympace.calibration.voting.curve import by_attempts
 from olympace.calibration.voting.intervals import mean_interval, share_interval
+from olympace.calibration.voting.problems import LoggedProblem, logged_problems, voting_rows
+from olympace.calibration.voting.pruning import pruning_table
+from olympace.calibration.voting.rivals import PASS_AT_K, OwnVotes, answers_of_each, own_votes, pace_from
 from olympace.calibration.voting.signals import signal_tables
-from olympace.calibration.voting.sittings import Sitting, sittings, voting_rows
+from olympace.display import Displayed, Summary, chart
 from olympace.errors import InputError
 from olympace.files import PathLike
-from olympace.logs import Logs
-from olympace.logs.columns import SITTING
+from olympace.logs import Logs, LogsLike, setup_warnings
+from olympace.logs.columns import PROBLEM_RUN
 from olympace.logs.tables import counted
-from olympace.policy.parts.votes import VOTES, tally
+from olympace.policy.confidence import DEFAULT_WINDOW
+from olympace.policy.parameters import Declared, checked_value
+from olympace.policy.parts.votes import tally
 from olympace.simulator.montecarlo.regimes import REGIMES, regime
 
 REFERENCE = "majority"
 _FEW_FAMILIES = 20
 
 
-@dataclass(frozen=True)
-class VoteScores:
+@dataclass(frozen=True, repr=False)
+class VoteScores(Displayed):
     """A problem counts once for each run of it. `low` and `high` bound a 95% interval."""
 
     conclusion: str
@@ -36,40 +43,75 @@ class VoteScores:
     warnings: list[str]
     notes: list[str]  # on reading the logs
     offsets: pd.DataFrame = field(repr=False)  # signal, right, offset from its problem's mean, weight
+    pruning: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each share of attempts kept
+    pace: str = "pace"  # a POLICY that starts from what these logs show of the signals
+    window: int = DEFAULT_WINDOW  # tokens, behind the confidence figures
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each vote."""
+        return self.votes.copy()
+
+    def plot(self) -> Any:
+        """Each vote's accuracy, and its difference from the majority, with their intervals."""
+        return chart("votes", "votes_figure", self)
+
+    def _summary(self) -> Summary:
+        rows = [
+            [vote["name"], vote["right"], f"{vote['accuracy']:.1%}", vote["won"], vote["lost"]]
+            for vote in self.votes.to_dict("records")
+        ]
+        return Summary(self.conclusion, ["Vote", "Right", "Accuracy", "Won", "Lost"], rows, self.warnings)
 
 
 def score_votes(
-    files: Logs | PathLike | Iterable[PathLike],
+    files: Logs | LogsLike,
     *,
     truth: PathLike | None = None,
     columns: Mapping[str, str] | None = None,
     seed: int = 0,
+    votes: OwnVotes = (),
+    window: int = DEFAULT_WINDOW,
 ) -> VoteScores:
-    """Score every vote on the logged attempts whose true answer is known."""
+    """Score every vote on the logged attempts whose true answer is known.
+
+    `votes` adds your own: functions or `file.py:function`, in a list or by name in a dict. `window` is the
+    tokens in one window of confidence.
+    """
+    own = own_votes(votes)
+    window = int(str(checked_value("window", window, Declared(DEFAULT_WINDOW, low=1, high=2**20))))
     logs = as_logs(files, truth, columns)
-    rows = voting_rows(logs.table)
+    rows = voting_rows(logs.table, window)
     if rows.empty:
         raise InputError(
             f"{', '.join(logs.table['source'].unique()[:5])}: no solving attempt has a true answer, "
             "so no vote can be scored. Add a truth column, or give --truth CSV"
         )
-    found = sittings(rows)
-    right = pd.DataFrame({name: [vote(s.attempts) == s.truth for s in found] for name, vote in VOTES.items()})
-    right[PASS_AT_K] = [sitting.truth in tally(sitting.attempts) for sitting in found]
-    families = [sitting.family for sitting in found]
-    votes = pd.DataFrame([_scored(name, right, families) for name in right.columns])
+    found = logged_problems(rows)
+    truths = [problem.truth for problem in found]
+    answers = answers_of_each(found, own)
+    right = pd.DataFrame({name: list(map(eq, given, truths)) for name, given in answers.items()})
+    right[PASS_AT_K] = [problem.truth in tally(problem.attempts) for problem in found]
+    families = [problem.family for problem in found]
+    scored = pd.DataFrame([_scored(name, right, families) for name in right.columns])
     signals, offsets = signal_tables(rows)
     return VoteScores(
-        conclusion=_conclusion(votes, len(found)),
+        conclusion=_conclusion(scored, len(found)),
         problems=len(found),
         families=len(set(families)),
-        votes=votes,
+        votes=scored,
         signals=signals,
-        by_attempts=by_attempts(found, seed),
+        by_attempts=by_attempts(found, own, seed),
         regimes=_regimes(found, right),
-        warnings=list(_warnings(logs.table, rows, found)),
+        warnings=[
+            *setup_warnings(logs.table),
+            *_warnings(logs.table, rows, found),
+            *_trace_warnings(found, window),
+        ],
         notes=logs.notes,
         offsets=offsets,
+        pruning=pruning_table(found, window),
+        pace=pace_from(found),
+        window=window,
     )
 
 
@@ -93,8 +135,8 @@ def _scored(name: str, right: pd.DataFrame, families: list[int]) -> dict[str, ob
     }
 
 
-def _regimes(found: list[Sitting], right: pd.DataFrame) -> pd.DataFrame:
-    answers = [[attempt.answer for attempt in sitting.solvers()] for sitting in found]
+def _regimes(found: list[LoggedProblem], right: pd.DataFrame) -> pd.DataFrame:
+    answers = [[attempt.answer for attempt in problem.solvers()] for problem in found]
     names = pd.Series(list(map(regime, answers)), name="regime")
     counts = right.assign(problems=1).groupby(names).sum().reindex(list(REGIMES), fill_value=0)
     return counts[["problems", *right.columns]].reset_index()
@@ -116,19 +158,30 @@ def _conclusion(votes: pd.DataFrame, problems: int) -> str:
     )
 
 
-def _warnings(table: pd.DataFrame, rows: pd.DataFrame, found: list[Sitting]) -> Iterator[str]:
+def _warnings(table: pd.DataFrame, rows: pd.DataFrame, found: list[LoggedProblem]) -> Iterator[str]:
     if rows["simulated"].any():
         yield f"{rows['simulated'].sum():,} of {len(rows):,} attempts are simulated: no model made them"
-    if censored := sum(sitting.censored for sitting in found):
+    if censored := sum(problem.censored for problem in found):
         yield (
             f"an early stop or a deadline cut off attempts at {censored:,} of {len(found):,} problems. What "
             "is left is shorter and agrees more than the whole would, so the votes look alike, and the AUCs "
             "and the accuracy by number of attempts are biased. For a fair test, log a run with no early stop"
         )
-    if unscored := len(table[table["truth"].isna()].drop_duplicates(SITTING)):
+    if unscored := len(table[table["truth"].isna()].drop_duplicates(PROBLEM_RUN)):
         yield f"left out {counted(unscored, 'problem')} with no true answer"
     for column, vote in (("entropy", "entropy"), ("python_calls", "verified")):
-        if missing := int((rows.groupby("sitting")[column].count() == 0).sum()):
+        if missing := int((rows.groupby("key")[column].count() == 0).sum()):
             yield f"{column} is missing at {counted(missing, 'problem')}, where the {vote} vote only counts"
     if (families := rows["family"].nunique()) < _FEW_FAMILIES:
         yield f"distinct problems or families: only {families}, so only a large difference could show"
+
+
+def _trace_warnings(found: list[LoggedProblem], window: int) -> Iterator[str]:
+    lengths = [trace.tokens for problem in found for trace in problem.traces.values()]
+    if lengths and (missing := sum(not problem.traces for problem in found)):
+        yield f"traces are missing at {counted(missing, 'problem')}, where the confidence votes only count"
+    if 2 * (short := sum(length <= window for length in lengths)) > len(lengths):
+        yield (
+            f"{short:,} of {len(lengths):,} confidence traces are no longer than one window of {window:,} "
+            "tokens. Their figures are all the mean, and pruning them saves nothing. Try a smaller --window"
+        )

@@ -1,0 +1,96 @@
+"""The attempt table as the records that the policies' own votes take."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import isnan
+from typing import NamedTuple
+
+import pandas as pd
+
+from olympace.logs.columns import PROBLEM_RUN
+from olympace.policy.confidence import NO_CONFIDENCE, Trace
+from olympace.policy.parts.votes import ballots
+from olympace.policy.records import Attempt, Ending, Role
+from olympace.policy.roles import ROLES
+
+_VOTING_ROLES = [role.value for role, spec in ROLES.items() if spec.votes in ("own", "for_parent")]
+_UNFINISHED = (Ending.CANCELLED, Ending.FAILED, Ending.LOST)
+
+
+class LoggedProblem(NamedTuple):
+    """One problem in one run."""
+
+    run: str
+    family: int
+    truth: int
+    attempts: list[Attempt]  # in finishing order
+    traces: dict[str, Trace]  # by attempt
+    censored: bool  # some that were launched never finished
+
+    def solvers(self) -> list[Attempt]:
+        """The finished attempts that began from nothing, each with its follow-up's answer if it had one."""
+        voting = {ballot.id: ballot for ballot in ballots(self.attempts)}
+        return [
+            voting.get(attempt.id, attempt)
+            for attempt in self.attempts
+            if attempt.role is Role.SOLVE and attempt.ending not in _UNFINISHED
+        ]
+
+
+def voting_rows(table: pd.DataFrame, window: int) -> pd.DataFrame:
+    """The rows that can be scored, in finishing order where the log times them and otherwise in its own.
+
+    They gain `key`, which numbers the problems of all runs, an `id`, a `trace` and its `confidence`.
+    """
+    rows = table[table["truth"].notna() & table["role"].isin(_VOTING_ROLES)]
+    key = rows.groupby(PROBLEM_RUN, sort=False).ngroup()
+    ends = rows["started"].fillna(0) + rows["seconds"]
+    timed = ends.notna().groupby(key).transform("all")
+    rows = rows.assign(key=key, end=ends.where(timed, 0), family=pd.factorize(rows["family"])[0])
+    rows = rows.sort_values(["key", "end"], kind="stable", ignore_index=True)
+    # A parent is named by its number, so only a number that is unique in its problem can be an id.
+    unique = rows["attempt"].notna() & ~rows.duplicated(["key", "attempt"])
+    ids = rows["attempt"].where(unique, -1 - rows.index.to_series()).astype("int64").astype(str)
+    traces = [Trace.from_text(text) if text else None for text in rows["confidence_trace"]]
+    figures = [trace.confidence(window) if trace else NO_CONFIDENCE for trace in traces]
+    return rows.assign(
+        id=ids, trace=pd.Series(traces, dtype=object), confidence=pd.Series(figures, dtype=object)
+    )
+
+
+def logged_problems(rows: pd.DataFrame) -> list[LoggedProblem]:
+    attempts: dict[int, list[Attempt]] = defaultdict(list)
+    traces: dict[int, dict[str, Trace]] = defaultdict(dict)
+    for key, attempt, trace in zip(rows["key"].tolist(), _attempts(rows), rows["trace"], strict=True):
+        attempts[key].append(attempt)
+        if trace is not None and trace.tokens:
+            traces[key][attempt.id] = trace
+    firsts = rows.groupby("key")[["run", "family", "truth", "launched"]].first()
+    found = []
+    for key, run, family, truth, launched in firsts.fillna({"launched": 0}).itertuples():
+        solving = [attempt for attempt in attempts[key] if attempt.role is Role.SOLVE]
+        censored = launched > len(solving) or any(attempt.ending is Ending.CANCELLED for attempt in solving)
+        found.append(LoggedProblem(run, int(family), int(truth), attempts[key], traces[key], bool(censored)))
+    return found
+
+
+def _attempts(rows: pd.DataFrame) -> Iterator[Attempt]:
+    blank_is_zero = dict.fromkeys(("python_calls", "python_errors", "seconds", "started"), 0)
+    names = ["id", "role", "answer", "tokens", "entropy", "finish", "parents", "confidence", *blank_is_zero]
+    filled = rows[names].fillna(blank_is_zero)
+    for values in zip(*(filled[name].tolist() for name in names), strict=True):
+        row = dict(zip(names, values, strict=True))
+        yield Attempt(
+            row["id"],
+            Role(row["role"]),
+            None if row["answer"] is pd.NA else row["answer"],
+            row["tokens"],
+            seconds=row["seconds"],
+            tool_calls=row["python_calls"],
+            tool_errors=row["python_errors"],
+            entropy=None if isnan(row["entropy"]) else row["entropy"],
+            ending=Ending(row["finish"]),
+            started_s=row["started"],
+            parents=tuple(row["parents"].split()),
+            confidence_figures=row["confidence"],
+        )
