@@ -40,7 +40,7 @@ async def _speaks_harmony(client: Client, model: dict[str, Any], family: Family 
 async def _has_harmony_tokens(client: Client, model: dict[str, Any]) -> bool:
     text = await client.fetch_optional("/tokenize", {"model": model["id"], "prompt": "<|start|>"})
     with suppress(ValueError, TypeError, KeyError):
-        return json.loads(text or "")["tokens"][-1:] == [START]
+        return START in json.loads(text or "")["tokens"]
     return False
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from olympace.delimited import match_columns, read_records
+from olympace.delimited import match_columns
 from olympace.errors import InputError, located
 from olympace.files import MEGABYTE, PathLike, read_text
+from olympace.rows import read_records
 
 EXAMPLE = "example"
 MAX_FILE_BYTES = 64 * MEGABYTE
@@ -56,6 +57,7 @@ def _table_rows(file: Path) -> Iterator[tuple[int, Mapping[str, str]]]:
 
 
 def _json_rows(file: Path) -> Iterator[tuple[int, Mapping[str, str]]]:
+    """Unlike a table's rows, each line may name its fields in its own way, and a value may be a list."""
     for number, line in enumerate(read_text(file, MAX_FILE_BYTES).split("\n"), 1):
         if not line.strip():
             continue

@@ -42,10 +42,6 @@ def assumed_kv_capacity(settings: Settings, told: int | None = None) -> int:
     return serving.kv_capacity or (told or View(0, 0).kv_capacity) // (2 if serving.eagle3 else 1)
 
 
-def looks_like_gpt_oss(name: object) -> bool:
-    return find_family("auto", name) is GPT_OSS
-
-
 async def survey(
     client: Client, clock: Clock, wanted: str | None, settings: Settings, rules: Rules
 ) -> AttemptContext:
