@@ -22,7 +22,8 @@ SELF_TEST_ANSWER = 42
 SELF_TEST_KEY = "selftest"
 NOTICE = "start-up"
 TOOL_FAILED = "tool self-test failed"
-PROBE_TOKENS = 32  # enough for a draft token to be accepted, which is when log-probabilities go wrong
+PROBE_TOKENS = 8
+LOGPROB_TOKENS = 32  # enough for a draft token to be accepted, which is when log-probabilities go wrong
 
 _WORK = "Six sevens are 7 + 7 + 7 + 7 + 7 + 7. The sums along the way are 14, 21, 28, 35 and 42. " * 2
 _WORK_TOKENS = 40  # at the least, under any tokeniser
@@ -139,7 +140,8 @@ async def _find_limit_field(context: AttemptContext) -> None:
 async def _objection(context: AttemptContext, features: frozenset[str]) -> str | None:
     """Why a short request with these features does not work, or None if it does."""
     try:
-        dialogue = await _send(replace(context, features=features), PROBE_TOKENS)
+        tokens = LOGPROB_TOKENS if "logprobs" in features else PROBE_TOKENS
+        dialogue = await _send(replace(context, features=features), tokens)
     except ServerFault as fault:
         return str(fault)
     if "logprobs" in features and dialogue.scores.entropy() is None:
