@@ -1,23 +1,22 @@
 """How good an idea with thin evidence would have to be to pay for its time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from olympace.errors import InputError, unknown_name
 from olympace.policy.contest_rules import checked_rules
 from olympace.policy.loading.definition import Policy
 from olympace.policy.loading.spec import PolicyLike, load_policy
 from olympace.policy.records import Rules
+from olympace.simulator.experiments.ideas import IDEAS, Idea
 from olympace.simulator.experiments.points import against
-from olympace.simulator.model.parameters import Parameters
-from olympace.simulator.model.profile import DECLARED
-from olympace.simulator.model.scenarios import at_speed
 from olympace.simulator.montecarlo import wording
 from olympace.simulator.montecarlo.batches import Sample, joined
-from olympace.simulator.montecarlo.caveats import caveats, why_no_score
+from olympace.simulator.montecarlo.caveats import caveats
 from olympace.simulator.montecarlo.contenders import MAX_RUNS, whole
+from olympace.simulator.montecarlo.mismatches import why_no_score
 from olympace.simulator.montecarlo.sources import ProfileLike, Source, common_source
 from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_simulations
 
@@ -25,69 +24,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RIVALS = ("baseline", "pace")
-
-
-class Idea(NamedTuple):
-    policy: str  # that tries it
-    axis: str
-    brief_axis: str
-    values: tuple[float, ...]
-    change: Callable[[Parameters, float], dict[str, float]]
-    now: Callable[[Parameters], float]
-    feature: str | None = None  # of a contest, without which the idea was not tried
-
-
-def _of_profile(policy: str, feature: str, name: str, brief: str, values: tuple[float, ...]) -> Idea:
-    return Idea(
-        policy,
-        DECLARED[name].about,
-        brief,
-        values,
-        change=lambda _, value: {name: value},
-        now=lambda parameters: getattr(parameters, name),
-        feature=feature,
-    )
-
-
-_LOG_ODDS = (-0.6, -0.2, 0.0, 0.2, 0.6, 1.2)
-IDEAS = {
-    "judge": _of_profile(
-        "judged", "judges", "judge_accuracy", "chance of picking rightly", (0.2, 0.4, 0.55, 0.7, 0.85, 1.0)
-    ),
-    "continuation": _of_profile(
-        "continuation",
-        "forks",
-        "continuation_corrects",
-        "chance of correcting",
-        (0.0, 0.1, 0.2, 0.35, 0.6, 1.0),
-    ),
-    "retrieval": _of_profile(
-        "baseline:corpus=example", "notes", "retrieval_effect", "gain in log-odds", _LOG_ODDS
-    ),
-    "speed": Idea(
-        "baseline",
-        "A faster model: times the speed",
-        "times as fast",
-        (0.5, 0.75, 1, 1.5, 2, 4),
-        at_speed,
-        lambda _: 1,
-    ),
-    "accuracy": Idea(
-        "baseline",
-        "A more accurate model: change in an attempt's log-odds",
-        "gain in log-odds",
-        _LOG_ODDS,
-        change=lambda parameters, value: {"accuracy": parameters.accuracy + value},
-        now=lambda _: 0,
-    ),
-    "confidence": _of_profile(
-        "deepconf",
-        "confidence",
-        "confidence_signal",
-        "right attempts' lead, in SDs",
-        (0.0, 0.5, 1.0, 1.5, 2.0, 3.0),
-    ),
-}
 
 
 def break_even(

@@ -1,10 +1,9 @@
-"""The Monte Carlo comparison: which contests to run, and what they add up to."""
+"""The Monte Carlo comparison of policies on the same contests."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from copy import copy
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from olympace.policy.loading.spec import PolicyLike
 from olympace.policy.records import Rules
 from olympace.simulator.model.contest import Contest, simulate
 from olympace.simulator.model.recording import check_unused, recorded
-from olympace.simulator.model.scenarios import SCENARIOS
-from olympace.simulator.montecarlo.batches import Sample, Worlds
+from olympace.simulator.montecarlo.batches import Worlds
 from olympace.simulator.montecarlo.caveats import source_warnings
 from olympace.simulator.montecarlo.contenders import (
     MAX_RUNS,
@@ -27,39 +25,14 @@ from olympace.simulator.montecarlo.contenders import (
     on_the_same_problems,
     sources_of,
     whole,
-    why_incomparable,
     with_sources,
 )
 from olympace.simulator.montecarlo.results import Comparison, Standing
 from olympace.simulator.montecarlo.sources import PoolLike, ProfileLike, Source, common_source
 from olympace.simulator.montecarlo.standings import Evidence, overall_interval, standing
+from olympace.simulator.montecarlo.trials import MAIN, Contests, gather_evidence, planned_trials
 from olympace.simulator.montecarlo.wording import best_rival
-from olympace.simulator.montecarlo.workers import Mapper, Progress, Simulation, mapper_for, run_simulations
-
-_MAX_DRAWS = 40
-_LEAST_RUNS_A_DRAW = 4
-_MAIN, _RERUN = "main", "rerun"
-
-
-class _Trial(NamedTuple):
-    """Runs that the contenders make under one set of conditions."""
-
-    runs: int
-    scenario: str | None
-    draw: int | None = None
-    rerun: bool = False
-
-
-class _Contests(NamedTuple):
-    """What all trials share."""
-
-    rules: Rules
-    seed: int
-    same_problems: bool
-
-    def worlds(self, source: Source, trial: _Trial) -> Worlds:
-        worlds = source.worlds(self.rules, self.seed, trial.scenario, trial.draw)
-        return worlds._replace(same_problems=self.same_problems, rerun=trial.rerun)
+from olympace.simulator.montecarlo.workers import Progress, mapper_for
 
 
 def compare(
@@ -103,11 +76,11 @@ def compare(
     stress_runs = whole(
         "stress runs", min(125, runs // 8) if stress_runs is None else stress_runs, 0, MAX_RUNS
     )
-    contests = _Contests(rules, whole("seed", seed, 0, 2**53), same_problems)
+    contests = Contests(rules, whole("seed", seed, 0, 2**53), same_problems)
 
-    trials = _trials(contenders, scenario, runs, stress_runs, same_problems)
+    trials = planned_trials(contenders, scenario, runs, stress_runs, same_problems)
     with mapper_for(workers, scheduler) as mapper:
-        evidence = _simulated(contenders, trials, contests, mapper, progress)
+        evidence = gather_evidence(contenders, trials, contests, mapper, progress)
     standings = [standing(own, evidence[0], rules, same_problems) for own in evidence]
     ranked = [at for at, each in enumerate(standings) if not each.unranked]
     best = contenders[max(ranked, key=lambda at: standings[at].mean, default=0)]
@@ -124,7 +97,7 @@ def compare(
         close_to_best=_close_to_best(standings, evidence),
         _scores=np.array([own.main.scores for own in evidence]),
         _profiles=[each.source.profile for each in contenders],
-        _example=(best.name, _first_contest(best, contests.worlds(best.source, trials[_MAIN]), journal)),
+        _example=(best.name, _first_contest(best, contests.worlds(best.source, trials[MAIN]), journal)),
     )
 
 
@@ -139,65 +112,6 @@ def _warnings(
     everyone = {source.name for source in sources}
     return [
         text if names.keys() == everyone else f"{', '.join(names)}: {text}" for text, names in about.items()
-    ]
-
-
-def _trials(
-    contenders: list[Contender], scenario: str | None, runs: int, stress_runs: int, same_problems: bool
-) -> dict[Hashable, _Trial]:
-    """By name: the main runs, the reruns, each scenario, and each bootstrap draw's number."""
-    trials: dict[Hashable, _Trial] = {_MAIN: _Trial(runs, scenario)}
-    reference = contenders[0].source
-    compared = [each for each in contenders if not why_incomparable(each.source, reference)]
-    if len(compared) > 1 and not same_problems:
-        trials[_RERUN] = _Trial(min(runs, 250, max(20, runs // 4)), scenario, rerun=True)
-    if len(compared) < 2 or stress_runs < 2 or reference.pool:
-        return trials
-    if not scenario:
-        trials |= {name: _Trial(stress_runs, name) for name in SCENARIOS}
-    draws = min(_MAX_DRAWS, max(len(each.source.profile.draws) for each in compared))
-    if all(each.source.profile == reference.profile for each in compared):
-        draws = min(
-            draws, max(10, stress_runs)
-        )  # between profiles they are the main uncertainty, so all stay
-    for draw in range(draws):  # together they get as many contests as four scenarios
-        trials[draw] = _Trial(max(_LEAST_RUNS_A_DRAW, 4 * stress_runs // draws), scenario, draw)
-    return trials
-
-
-def _simulated(
-    contenders: list[Contender],
-    trials: dict[Hashable, _Trial],
-    contests: _Contests,
-    mapper: Mapper,
-    progress: Progress | None,
-) -> list[Evidence]:
-    # Contenders on one source share the drawing of each world.
-    groups = {
-        source: [each for each in contenders if each.source is source] for source in sources_of(contenders)
-    }
-    simulations = {
-        (key, source): Simulation(
-            tuple(each.policy for each in group), contests.worlds(source, trial), trial.runs
-        )
-        for key, trial in trials.items()
-        for source, group in groups.items()
-        if key == _MAIN or not why_incomparable(source, contenders[0].source)
-    }
-    samples: dict[int, dict[Hashable, Sample]] = {id(each): {} for each in contenders}
-    measured = run_simulations(list(simulations.values()), mapper, progress)
-    for (key, source), result in zip(simulations, measured, strict=True):
-        for each, sample in zip(groups[source], result.samples, strict=True):
-            samples[id(each)][key] = sample
-    return [
-        Evidence(
-            each,
-            main=own[_MAIN],
-            reruns=own.get(_RERUN),
-            scenarios={name: own[name] for name in SCENARIOS if name in own},
-            draws=[sample for key, sample in own.items() if isinstance(key, int)],
-        )
-        for each, own in zip(contenders, samples.values(), strict=True)
     ]
 
 

@@ -15,9 +15,10 @@ from olympace.simulator.experiments.points import against, shown
 from olympace.simulator.model.profile import DECLARED
 from olympace.simulator.montecarlo import wording
 from olympace.simulator.montecarlo.batches import Sample
-from olympace.simulator.montecarlo.caveats import caveats, merged, source_warnings, why_no_score
+from olympace.simulator.montecarlo.caveats import caveats, merged, source_warnings
 from olympace.simulator.montecarlo.contenders import MAX_RUNS, ContenderLike, load_contender, whole
 from olympace.simulator.montecarlo.differences import paired
+from olympace.simulator.montecarlo.mismatches import why_no_score
 from olympace.simulator.montecarlo.sources import PoolLike, ProfileLike, common_source
 from olympace.simulator.montecarlo.workers import Progress, Simulation, mapper_for, run_simulations
 

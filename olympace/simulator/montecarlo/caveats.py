@@ -1,25 +1,18 @@
 """What to say beside a simulated score: what it assumes, and what it ignores."""
 
-import json
 from collections.abc import Collection, Iterable
 from itertools import takewhile
 from math import inf
 
-from olympace.policy.loading.definition import SECTION_OF, Policy
-from olympace.policy.parameters import Value
+from olympace.policy.loading.definition import Policy
 from olympace.policy.records import Rules
 from olympace.policy.referee.deadlines import hard_stop_s
-from olympace.policy.settings import Settings
 from olympace.simulator.model.profile import DECLARED, load_profile
 from olympace.simulator.montecarlo.batches import Sample
+from olympace.simulator.montecarlo.mismatches import undescribed
 from olympace.simulator.montecarlo.sources import Source
 from olympace.text import clock
 
-# The simulator models these settings, or they make no difference to it.
-_COVERED = {
-    *("context", "eagle3", "turns", "logprobs", "force_box", "confidence_window", "seed", "corpus", "gate"),
-    *("tool_memory_mb", "backend", "stall_timeout", "tool_parser", "reasoning_parser"),
-}
 # For each of a contest's features, its name in words and the parameter that decides what it is worth.
 _DECIDED_BY = {
     "judges": ("judges", "judge_accuracy"),
@@ -56,7 +49,7 @@ def assumptions(source: Source, sample: Sample) -> dict[str, float]:
 def caveats(policy: Policy, source: Source, rules: Rules, sample: Sample) -> list[str]:
     """Clauses about one policy, from its settings and from what it did in the simulated contests."""
     said, context = _faults(sample), policy.settings.serving.context
-    if differing := _undescribed(policy, source):
+    if differing := undescribed(policy, source):
         what = "pool" if source.pool else "profile"
         said.append(f"the {what} does not describe {', '.join(differing)}, so the score ignores it")
     about = {name: words for words, name in _DECIDED_BY.values()}
@@ -93,66 +86,12 @@ def share_used_up(sample: Sample) -> float | None:
     return float(sample.column("pool_used_up").sum() / started) if started else None
 
 
-def other_setup(policy: Policy, source: Source) -> str | None:
-    """A clause, if the policy's settings show a model or a GPU that the source is known not to describe."""
-    serving = policy.settings.serving
-    if (
-        serving.family != "auto"
-        and (model := _known_model(source))
-        and not model.startswith(serving.family.lower())
-    ):
-        return f"it is for a {serving.family} model, and {source.name} describes {model}"
-    gpus = serving.tensor_parallel * serving.data_parallel
-    if gpus > 1 and source.speed == 1 and (known := _known_gpus(source)) and known != gpus:
-        return f"it is for {gpus} GPUs, but the clock was measured on {known}; give their speed with --speed"
-    return None
-
-
-def _known_model(source: Source) -> str | None:
-    """Its family, or its name if that surely begins with its family's. Users name models as they like."""
-    if source.pool:
-        family = str(source.settings.get("family", "auto")).lower()
-        return None if family == "auto" else family
-    return model if (model := source.profile.setup.model) == load_profile().setup.model else None
-
-
-def _known_gpus(source: Source) -> int | None:
-    if source.timed:  # a server that someone else started may have had any number
-        gpus = source.settings.get("tensor_parallel", 1) * source.settings.get("data_parallel", 1)
-        return int(gpus) if gpus > 1 else None
-    return 1 if source.profile.parameters["step_ms"] == load_profile().parameters["step_ms"] else None
-
-
-def why_no_score(policy: Policy, source: Source, sample: Sample) -> str | None:
-    return f"it crashed: {sample.first_fault}" if sample.first_fault else other_setup(policy, source)
-
-
 def _faults(sample: Sample) -> list[str]:
     if sample.first_fault is None:
         return []
     return [
         f"the policy failed on {sample.column('faults').mean():.3g} problems a contest, where the referee "
         f"submitted the majority. The first fault: {sample.first_fault}"
-    ]
-
-
-def _setting_values(settings: Settings) -> dict[str, Value]:
-    return {name: getattr(getattr(settings, section), name) for name, section in SECTION_OF.items()}
-
-
-def _undescribed(policy: Policy, source: Source) -> list[str]:
-    """The settings that differ from those of the attempts behind the source."""
-    own, described = _setting_values(policy.settings), _setting_values(Settings())
-    if source.pool:  # a setting that the policy leaves alone is taken to be as it was in the log
-        described |= {name: source.settings.get(name, described[name]) for name in policy.given}
-    else:
-        described |= {"effort": source.profile.setup.effort, "temperature": source.profile.setup.temperature}
-    if _known_model(source):  # then `other_setup` speaks of it
-        described["family"] = own["family"]
-    return [
-        name if SECTION_OF[name] == "prompts" else f"{name}={value}"
-        for name, value in own.items()
-        if name not in _COVERED and json.dumps(value) != json.dumps(described[name])
     ]
 
 

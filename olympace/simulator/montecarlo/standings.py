@@ -9,7 +9,7 @@ from olympace.policy.records import Rules
 from olympace.simulator.model.world import Floats
 from olympace.simulator.montecarlo import verdicts
 from olympace.simulator.montecarlo.batches import Sample
-from olympace.simulator.montecarlo.caveats import assumptions, caveats, other_setup, share_used_up
+from olympace.simulator.montecarlo.caveats import assumptions, caveats, share_used_up
 from olympace.simulator.montecarlo.contenders import Contender, why_incomparable
 from olympace.simulator.montecarlo.differences import (
     chance_to_beat,
@@ -22,6 +22,7 @@ from olympace.simulator.montecarlo.differences import (
     sd_between_draws,
 )
 from olympace.simulator.montecarlo.figures import CAUSES, COLUMN, OUTVOTED
+from olympace.simulator.montecarlo.mismatches import other_setup
 from olympace.simulator.montecarlo.regimes import REGIMES
 from olympace.simulator.montecarlo.results import Standing
 

@@ -24,7 +24,8 @@ def points(delta: float, bounds: tuple[float, float]) -> str:
 
 
 def contests(runs: int, rules: Rules) -> str:
-    return f"{runs:,} contest{'s' * (runs != 1)} of {rules.problems:,} problems in {clock(rules.limit_s)}"
+    problems = f"{rules.problems:,} problem{'s' * (rules.problems != 1)}"
+    return f"{runs:,} contest{'s' * (runs != 1)} of {problems} in {clock(rules.limit_s)}"
 
 
 def simulated_from(sources: Sequence[object], scenario: str | None) -> str:

@@ -46,12 +46,18 @@ class Task(NamedTuple):
             }
         )
 
-    def worlds(self, *, held_out: bool) -> list[Worlds]:
-        """One for each scenario. A pool gives half its problems to the search, and holds out the rest."""
-        pool = self.source.pool and halves(self.source.pool, self.objective.seed)[held_out]
+    def pool(self, *, held_out: bool) -> Pool | None:
+        """A pool gives half its problems to the search, and holds out the rest for the check."""
+        return self.source.pool and halves(self.source.pool, self.objective.seed)[held_out]
+
+    def worlds(self, first_seed: int, *, held_out: bool) -> list[Worlds]:
+        """One for each scenario, each with a seed of its own."""
+        source = replace(self.source, pool=self.pool(held_out=held_out))
         return [
-            self.source.worlds(self.rules, 0, None if name == AS_FITTED else name)._replace(pool=pool)
-            for name in self.objective.scenarios
+            source.worlds(
+                self.source.widened(self.rules), first_seed + index, None if name == AS_FITTED else name
+            )
+            for index, name in enumerate(self.objective.scenarios)
         ]
 
 
