@@ -32,14 +32,14 @@ def slow_once(wait):
     return slow
 
 
-@pytest.mark.parametrize("seconds", [1.4 * LIMIT_S, 60])
-def test_one_late_decision_is_refused_as_it_would_be_live(seconds, monkeypatch):
+def test_a_decision_that_never_ends_is_stopped_and_its_line_is_named(tmp_path):
+    (tmp_path / "own.py").write_text("def stuck(view):\n    while True: pass\n")
+    with pytest.raises(InputError, match=r"stuck: one decision took over 0.1 s \(own.py, line 2\)"):
+        compare(f"{tmp_path}/own.py:stuck", **ONCE)
+
+
+def test_a_late_one_is_refused_on_a_thread_that_gets_no_signals(monkeypatch):
     monkeypatch.setattr(decision_limit, "_waited_for_a_core_s", lambda: 0.0)
-    with pytest.raises(InputError, match=r"slow: one decision took over 0.1 s"):
-        compare(slow_once(lambda: time.sleep(seconds)), **ONCE)
-
-
-def test_so_is_one_on_a_thread_that_gets_no_signals():
     with ThreadPoolExecutor(1) as threads, pytest.raises(InputError, match="one decision took over"):
         threads.submit(compare, slow_once(lambda: time.sleep(2 * LIMIT_S)), **ONCE).result()
 

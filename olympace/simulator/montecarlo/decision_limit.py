@@ -38,6 +38,8 @@ class _TimedPolicy:
             decision = self._decide(view)
             if self._is_late():
                 raise _Late
+        except _Late as late:  # SimPy passes on an exception's arguments, but not its traceback
+            raise _Late(describe(late).partition(" ")[2]) from None
         finally:
             self._asked_at = None
         return decision
@@ -68,9 +70,8 @@ def time_limited(policy: Policy) -> Iterator[Decide]:
         with _alarms(timed):
             yield timed
     except _Late as late:
-        place = describe(late).partition(" ")[2]
         raise InputError(
-            f"{policy.name}: one decision took over {DECISION_S:g} s {place}".strip()
+            f"{policy.name}: one decision took over {DECISION_S:g} s {late}".strip()
             + "; a live run would give up on it and submit the majority"
         ) from None
 
@@ -81,7 +82,10 @@ def _alarms(timed: _TimedPolicy) -> Iterator[None]:
     if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield
         return
-    handlers = {signal.SIGALRM: timed.on_alarm, signal.SIGCONT: timed.on_continue}
+    handlers = {
+        signal.SIGALRM: timed.on_alarm,
+        signal.SIGCONT: timed.on_continue,
+    }
     previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     signal.setitimer(signal.ITIMER_REAL, DECISION_S / _ALARMS_A_LIMIT, DECISION_S / _ALARMS_A_LIMIT)
     try:
