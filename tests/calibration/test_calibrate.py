@@ -62,7 +62,7 @@ def test_the_order_of_rows_does_not_matter():
 )
 def test_the_barest_logs_give_a_profile_that_runs(cli, tmp_path, rows):
     (tmp_path / "t.csv").write_text(f"problem,answer,tokens\n{rows}\n")
-    assert "speed was not fitted" in cli("calibrate", tmp_path / "t.csv", "-o", tmp_path / "p.json").out
+    assert "logs show no speed" in cli("calibrate", tmp_path / "t.csv", "-o", tmp_path / "p.json").out
     assert 0 <= score_and_seconds("baseline", load_profile(tmp_path / "p.json").values(3), 1)[0] <= 50
     report = cli("validate", tmp_path / "t.csv", "--report", tmp_path / "v.html", "--json")
     assert report.json["elapsed_median_error"] is None

@@ -23,9 +23,7 @@ from olympace.policy.records import (
     Submit,
     View,
 )
-from olympace.policy.referee.deadlines import DECISION_S as DECISION_S
-from olympace.policy.referee.deadlines import hard_stop_s as hard_stop_s
-from olympace.policy.referee.open_problem import MAX_ATTEMPTS as MAX_ATTEMPTS
+from olympace.policy.referee.deadlines import DECISION_S, hard_stop_s
 from olympace.policy.referee.open_problem import OpenProblem
 from olympace.policy.referee.orders import Refused
 from olympace.policy.referee.protocol import (

@@ -21,8 +21,6 @@ from olympace.policy.records import Ending
 from olympace.policy.referee.open_problem import MAX_ATTEMPTS
 from olympace.simulator.model import speed_law
 from olympace.simulator.model.parameters import Parameters
-from olympace.simulator.model.speed_law import kv_capacity as kv_capacity
-from olympace.simulator.model.speed_law import step_seconds as step_seconds
 
 
 class Prefix(NamedTuple):
