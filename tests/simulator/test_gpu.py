@@ -1,10 +1,12 @@
 from dataclasses import replace
 from math import inf
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from olympace.calibration.models.speed import finishing_times
 from olympace.policy import Ending
 from olympace.simulator.model.gpu import Gpu, Job, Prefix
 from olympace.simulator.model.parameters import Parameters
@@ -105,3 +107,10 @@ def test_eagle3_is_faster_and_holds_less():
     plain, drafted = (started(job("a", 5000), eagle3=eagle3) for eagle3 in (False, True))
     assert times(plain)["a"] / times(drafted)["a"] == pytest.approx(WORLD.eagle3_speedup)
     assert drafted.capacity == plain.capacity / 2
+
+
+def test_the_fit_reads_the_gpus_law_where_eagle3_has_no_gain_left():
+    world = replace(WORLD, eagle3_speedup_slope=-0.05, prompt_tokens=0, problem_s=0)
+    simulated = times(started(*(job(str(i), 1000) for i in range(20)), world=world, eagle3=True))
+    logged = {"tokens": [1000.0] * 20, "problem_run": 0, "calls": 0, "errors": 0, "speculative": True}
+    assert list(finishing_times(pd.DataFrame(logged), world)) == pytest.approx(list(simulated.values()))

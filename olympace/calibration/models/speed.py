@@ -5,7 +5,7 @@ at every step. The problem run ends with the attempt whose steps and tool time a
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ import pandas as pd
 from olympace.calibration.censoring import IN_TURN, STAGGERED, TOGETHER, Prepared
 from olympace.calibration.estimate import Estimate, Resampling, Scored, differentiated, estimate
 from olympace.calibration.scales import STEP, Floats
+from olympace.simulator.model import speed_law
 from olympace.simulator.model.parameters import Parameters
 
 NAMES = (*STEP, "call_s", "error_s", "problem_s", "eagle3_speedup")
@@ -22,13 +23,14 @@ _COSTS = ["steps", "attempt_steps", "held", "calls", "errors", "unlogged_s"]
 
 
 def fit_speed(logs: Prepared, prior: Mapping[str, float], resampling: Resampling) -> dict[str, Estimate]:
-    rows = workloads(logs, Parameters(**prior))
+    known = Parameters(**prior)
+    rows = workloads(logs, known)
     if (rows["manner"] == TOGETHER).any():
         rows = rows[rows["manner"] == TOGETHER]  # contests run attempts together
     if rows.empty:
         return {}
     rows = rows.assign(unit=rows.index, kind=rows["speculative"]).reset_index(drop=True)
-    ratio = float(np.median(rows["elapsed"] / _seconds(_columns(rows), prior)))
+    ratio = float(np.median(rows["elapsed"] / _seconds(_columns(rows), known)))
     names = (*NAMES, "timing_noise")
 
     def likelihood(part: pd.DataFrame) -> Scored:
@@ -36,9 +38,8 @@ def fit_speed(logs: Prepared, prior: Mapping[str, float], resampling: Resampling
 
         def log_likelihood(*values: float) -> Floats:
             noise = np.hypot(values[-1], _LEAST_NOISE)
-            miss = (
-                np.log(observed / _seconds(work, {**prior, **dict(zip(names, values, strict=True))})) / noise
-            )
+            law = replace(known, **dict(zip(NAMES, values[:-1], strict=True)))
+            miss = np.log(observed / _seconds(work, law)) / noise
             return np.asarray(-(_TAILS + 1) / 2 * np.log1p(miss**2 / _TAILS) - np.log(noise))
 
         return differentiated(names, log_likelihood)
@@ -62,10 +63,10 @@ def workloads(logs: Prepared, parameters: Parameters) -> pd.DataFrame:
     work = work.assign(speculative=attempts["problem_run"].map(problem_runs["speculative"]))[
         ~attempts["cancelled"]
     ]
-    ends = pd.Series(_seconds(_columns(work), asdict(parameters)), index=work.index)
+    ends = pd.Series(_seconds(_columns(work), parameters), index=work.index)
     last = work.loc[ends.groupby(batch).idxmax(), _COSTS]
     found = problem_runs.join(last.groupby(attempts["problem_run"]).sum())
-    return found.assign(predicted=_seconds(_columns(found), asdict(parameters)))
+    return found.assign(predicted=_seconds(_columns(found), parameters))
 
 
 def run_to_deadlines(logs: Prepared, parameters: Parameters, context: int) -> pd.DataFrame:
@@ -91,13 +92,13 @@ def run_to_deadlines(logs: Prepared, parameters: Parameters, context: int) -> pd
 def finishing_times(attempts: pd.DataFrame, parameters: Parameters) -> Floats:
     """Seconds into its problem run, for attempts that start together and come in order of length."""
     work = _work_until_each_ends(attempts, attempts["problem_run"], parameters)
-    return _seconds(_columns(work.assign(speculative=attempts["speculative"])), asdict(parameters))
+    return _seconds(_columns(work.assign(speculative=attempts["speculative"])), parameters)
 
 
 def _work_until_each_ends(attempts: pd.DataFrame, batch: pd.Series, parameters: Parameters) -> pd.DataFrame:
     """The attempts of one batch must come in order of length."""
     tokens = attempts["tokens"]
-    held = (parameters.prompt_tokens + (1 + parameters.tool_output_share) * tokens / 2) * tokens / 1e5
+    held = (parameters.prompt_tokens + (1 + parameters.tool_output_share) * tokens / 2) * tokens
     longer = tokens.groupby(batch).cumcount(ascending=False)
     usual_calls = tokens / 1000 * parameters.calls_per_1k
     usual_errors = attempts["calls"].fillna(usual_calls) * parameters.error_rate
@@ -118,9 +119,9 @@ def _columns(work: pd.DataFrame) -> dict[str, Floats]:
     return {name: work[name].to_numpy(dtype=float) for name in [*_COSTS, "speculative"]}
 
 
-def _seconds(work: Mapping[str, Floats], law: Mapping[str, float]) -> Floats:
-    decoding_ms = sum(law[part] * work[cost] for part, cost in zip(STEP, _COSTS, strict=False))
-    others = work["attempt_steps"] / work["steps"] - 1
-    speedup = np.maximum(law["eagle3_speedup"] + law["eagle3_speedup_slope"] * others, 0.1)
-    tools = law["call_s"] * work["calls"] + law["error_s"] * work["errors"] + work["unlogged_s"]
-    return law["problem_s"] + decoding_ms / 1000 / np.where(work["speculative"], speedup, 1) + tools
+def _seconds(work: Mapping[str, Floats], parameters: Parameters) -> Floats:
+    steps = np.maximum(work["steps"], 1e-9)
+    load = work["attempt_steps"] / steps, work["held"] / steps
+    plain_s, drafted_s = (speed_law.step_seconds(parameters, *load, eagle3) for eagle3 in (False, True))
+    tools_s = speed_law.tool_seconds(parameters, work["calls"], work["errors"]) + work["unlogged_s"]
+    return parameters.problem_s + steps * np.where(work["speculative"], drafted_s, plain_s) + tools_s
