@@ -5,7 +5,7 @@ import pytest
 
 from olympace.calibration import probe
 from olympace.calibration.probing.fitting import fit_timings
-from olympace.calibration.probing.measuring import _Round, measure
+from olympace.calibration.probing.measuring import Measured, Timing, _Round, measure
 from olympace.errors import InputError
 from olympace.live.server.client import Client
 from olympace.policy import Rules
@@ -49,6 +49,23 @@ def test_the_stand_ins_speed_law_and_capacity_are_recovered(stream_interval):
     assert result.warnings == []
     assert result.profile.values(draw=3).step_ms == result.measured["step_ms"]
     assert result.profile.parameters["accuracy"] == load_profile().parameters["accuracy"]
+
+
+def timed(step_ms):
+    loads = [(batch, context) for batch in (1, 2, 3, 4, 8) for context in (10, 30_000)]
+    timings = [Timing(n, context, n * context, step_ms(n) + n * context / 1e4, 1) for n, context in loads]
+    return fit_timings(Measured("m", 300_000, False, timings, []), load_profile(), None)
+
+
+def test_a_server_on_which_further_requests_cost_less_gets_a_curved_law():
+    result = timed(lambda batch: 2 + 30 * batch**0.5)
+    assert (result.measured["batch_power"], result.warnings) == (0.5, [])
+    assert result.timings["fitted_ms"].tolist() == pytest.approx(result.timings["step_ms"].tolist())
+
+
+def test_a_batch_size_that_no_law_fits_is_named():
+    (warning,) = timed(lambda batch: 20 + 5 * batch + 25 * (batch == 3)).warnings
+    assert "for a batch of 3" in warning and "60 ms was measured" in warning
 
 
 def test_loads_that_do_not_fit_the_server_are_refused():

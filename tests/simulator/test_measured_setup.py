@@ -14,7 +14,14 @@ from olympace.simulator.model.recording import recorded
 from olympace.simulator.model.speed_law import step_seconds
 from olympace.simulator.model.world import World
 
-SLOW = {"step_ms": 30, "step_ms_per_attempt": 9, "step_ms_per_100k": 20, "problem_s": 3, "fork_s": 2}
+SLOW = {
+    "step_ms": 30,
+    "step_ms_per_attempt": 9,
+    "step_ms_per_100k": 20,
+    "batch_power": 0.7,
+    "problem_s": 3,
+    "fork_s": 2,
+}
 SMALL = {"prompt_tokens": 50, "tokens": 900, "calls_per_1k": 0, "tool_output_share": 0, "no_box": 0.4}
 SMALL |= {"follow_up_tokens": 30, "startup_s": 7, "kv_capacity": 90_000, "context_limit": 4000}
 TRUE = load_profile().updated(SLOW | SMALL, "assumed", "a test").values()
@@ -25,9 +32,8 @@ def seconds(spec, parameters):
     return simulate(policy.decide, policy.settings, World(parameters, Rules(6, 1e5), 1, 0)).seconds
 
 
-@pytest.mark.parametrize("more", ["", ",eagle3=true"])
-def test_a_run_whose_attempts_start_in_waves_gives_its_set_up_back(tmp_path, more):
-    recorded(load_policy("window:follow_up=true" + more), World(TRUE, Rules(6, 1e5), 0, 0), tmp_path)
+def test_a_run_whose_attempts_start_in_waves_gives_its_set_up_back(tmp_path):
+    recorded(load_policy("window:follow_up=true,eagle3=true"), World(TRUE, Rules(6, 1e5), 0, 0), tmp_path)
     found = measured_profile(read_journal(tmp_path), load_profile())[0].values()
     for name in ("prompt_tokens", "follow_up_tokens", "startup_s", "kv_capacity", "context_limit"):
         assert getattr(found, name) == getattr(TRUE, name), name

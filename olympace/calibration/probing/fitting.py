@@ -9,11 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
+from olympace.display import Displayed, Summary
 from olympace.errors import InputError, located, needs_extra
 from olympace.files import PathLike
+from olympace.simulator.model.parameters import Parameters
 from olympace.simulator.model.profile import DECLARED, Profile, load_profile
+from olympace.simulator.model.speed_law import STEP_PARTS, step_seconds
 
 if TYPE_CHECKING:
     from olympace.calibration.probing.measuring import Measured
@@ -21,17 +25,33 @@ if TYPE_CHECKING:
 BATCHES = (1, 2, 4, 8, 16)
 MAX_BATCH = 256
 MAX_CONTEXT = 2**21
-_LAW = ("step_ms", "step_ms_per_attempt", "step_ms_per_100k")
+_POWERS = np.linspace(0.2, 2, 19).round(1).tolist()
 _POOR_FIT = 0.1
 _TYPICAL_HELD = 100_000  # eight attempts of ordinary length
 
 
-@dataclass(frozen=True)
-class Probe:
+@dataclass(frozen=True, repr=False)
+class Probe(Displayed):
     profile: Profile
     measured: dict[str, float]  # the parameters that were set
     timings: pd.DataFrame  # batch, context, held, step_ms, first_token_s, fitted_ms, tokens_per_s
     warnings: list[str]
+
+    @property
+    def conclusion(self) -> str:
+        by_batch = self.timings.loc[self.timings.groupby("batch")["context"].idxmin()].to_dict("records")
+        few, many = by_batch[0], by_batch[-1]
+        return (
+            f"With short prompts the server writes {few['tokens_per_s']:,.0f} tokens a second in a batch of "
+            f"{few['batch']}, and {many['tokens_per_s']:,.0f} in a batch of {many['batch']}."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.timings
+
+    def _summary(self) -> Summary:
+        rows = [(name, f"{value:,.6g}") for name, value in self.measured.items()]
+        return Summary(self.conclusion, ["Parameter", "Measured"], rows, self.warnings)
 
 
 def probe(
@@ -99,25 +119,51 @@ def fit_timings(found: "Measured", base: Profile, gpu: str | None) -> Probe:
             f"only {len(timings)} batches could be timed, too few to fit a speed; try smaller --batch and "
             f"--context values{''.join(f'; {warning}' for warning in found.warnings)}"
         )
-    terms = np.column_stack([np.ones(len(timings)), timings["batch"], timings["held"] / 100_000])
-    # Relative errors, so that the large batches do not set everything.
-    law = nnls(terms / timings[["step_ms"]].to_numpy(), np.ones(len(timings)))[0]
-    timings["fitted_ms"] = terms @ law
+    law = _best_law(timings)
+    timings["fitted_ms"] = _steps_ms(law, timings)
     timings["tokens_per_s"] = 1000 * timings["batch"] / timings["step_ms"]
-    measured = dict(zip(_LAW, law.tolist(), strict=True)) | _prefill(timings)
+    measured = law | _prefill(timings)
     if found.kv_capacity:
         measured["kv_capacity"] = found.kv_capacity
     measured = {
         name: min(max(value, DECLARED[name].low), DECLARED[name].high) for name, value in measured.items()
     }
     warnings = [*found.warnings, *_warnings(found, timings, base)]
-    profile = base.updated(measured, "fitted", f"a probe of {found.model} at {len(timings)} loads")
+    profile = base.updated(
+        {"batch_power": 1.0} | measured, "fitted", f"a probe of {found.model} at {len(timings)} loads"
+    )
     note = (
         f"Speed was probed on {found.model}. Accuracy and length were not: they describe {base.setup.model}."
     )
     setup = base.setup.model_copy(update={"gpu": gpu or "a probed server"})
     profile = profile.model_copy(update={"setup": setup, "notes": (*base.notes, note, *warnings)})
     return Probe(profile, measured, timings, warnings)
+
+
+def _best_law(timings: pd.DataFrame) -> dict[str, float]:
+    """A straight line in the batch size, unless that fits poorly and a curve does clearly better."""
+
+    def worst_miss(law: dict[str, float]) -> float:
+        return float(np.abs(_steps_ms(law, timings) / timings["step_ms"] - 1).max())
+
+    straight = _fitted(timings, {})
+    if worst_miss(straight) <= _POOR_FIT / 2 or timings["batch"].nunique() < 4:
+        return straight
+    curved = min((_fitted(timings, {"batch_power": power}) for power in _POWERS), key=worst_miss)
+    return curved if worst_miss(curved) < 0.8 * worst_miss(straight) else straight
+
+
+def _fitted(timings: pd.DataFrame, shape: dict[str, float]) -> dict[str, float]:
+    units = [shape | {part: float(part == unit) for part in STEP_PARTS} for unit in STEP_PARTS]
+    terms = np.column_stack([_steps_ms(unit, timings) for unit in units])
+    # Relative errors, so that the large batches do not set everything.
+    parts = nnls(terms / timings[["step_ms"]].to_numpy(), np.ones(len(timings)))[0]
+    return dict(zip(STEP_PARTS, parts.tolist(), strict=True)) | shape
+
+
+def _steps_ms(law: dict[str, float], timings: pd.DataFrame) -> NDArray[np.float64]:
+    batch, held = timings["batch"].to_numpy(float), timings["held"].to_numpy(float)
+    return 1000 * step_seconds(Parameters(**law), batch, held)
 
 
 def _prefill(timings: pd.DataFrame) -> dict[str, float]:
@@ -136,7 +182,14 @@ def _warnings(found: "Measured", timings: pd.DataFrame, base: Profile) -> Iterat
         )
     if not found.kv_capacity:
         yield f"the KV capacity could not be read, so it stays at {base.values().kv_capacity:,.0f} tokens"
-    if (error := (timings["fitted_ms"] / timings["step_ms"] - 1).abs().max()) > _POOR_FIT:
-        yield f"the speed law misses one timing by {error:.0%}; was the machine busy with something else?"
+    misses = (timings["fitted_ms"] / timings["step_ms"] - 1).abs()
+    if misses.max() > _POOR_FIT:
+        worst = timings.to_dict("records")[int(misses.argmax())]
+        yield (
+            f"the speed law gives {worst['fitted_ms']:.3g} ms a step for a batch of {worst['batch']} with "
+            f"prompts of {worst['context']:,} tokens, where {worst['step_ms']:.3g} ms was measured (its "
+            f"typical miss is {misses.median():.0%}). Either the machine was busy, or the server favours "
+            "some batch sizes: `calibrate` on a real run fits the sizes that your policy uses"
+        )
     if (held := timings["held"].max()) < min(_TYPICAL_HELD, (found.kv_capacity or np.inf) / 2):
         yield f"at most {held:,.0f} tokens were held, so the cost of long contexts is extrapolated"

@@ -4,7 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from olympace.cli.options import AsJson
-from olympace.cli.output import print_json, print_table, say, warn, working
+from olympace.cli.output import print_json, print_table, working
+from olympace.cli.results import print_warnings, wrapped
 from olympace.files import check_writable
 
 
@@ -42,12 +43,13 @@ def command(
             progress=progress,
         )
     result.profile.save(output)
-    warn(result.warnings)
+    print_warnings(result.warnings)
     timings = result.timings.to_dict("records")
     if as_json:
         measured = {"measured": result.measured, "timings": timings}
         print_json({**measured, "warnings": result.warnings, "output": str(output)})
         return
+    print(wrapped(result.conclusion))
     shown = {
         "batch": ",",
         "context": ",",
@@ -66,4 +68,4 @@ def command(
         for name, value in result.measured.items()
     )
     print_table(["Parameter", "Measured"], figures)
-    say(f"Wrote {output}. Accuracy and length are not measured; `olympace calibrate` fits those from logs.")
+    print(wrapped(f"Wrote {output}. It measures no accuracy or length: `olympace calibrate` fits those."))

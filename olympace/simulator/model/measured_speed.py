@@ -1,46 +1,61 @@
-"""The speed law that a journal shows.
+"""Fits the speed law to the times in journals."""
 
-A run's journal has every attempt's progress at every step, so it says how many attempts ran beside each
-token, and how much they held, whenever they started. A collection's has the server's timings instead.
-"""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from olympace.journal import Journal, ProblemRecord
+from olympace.journal import Journal
 from olympace.policy.records import Ending
-from olympace.policy.referee.protocol import Ended, Progress, Resumed
-from olympace.policy.roles import ROLES
 from olympace.simulator.model import speed_law
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.profile import DECLARED
+from olympace.simulator.model.stretches import Stretch, stretches_in
 
 Floats = NDArray[np.float64]
-TERMS = (*speed_law.STEP_PARTS, "call_s", "error_s", "problem_s", "fork_s")
+_COUNT_OF = {
+    "call_s": "tool_calls",
+    "error_s": "tool_errors",
+    "problem_s": "opens_problem",
+    "fork_s": "forks_started",
+}
+TERMS = (*speed_law.STEP_PARTS, "batch_power", *_COUNT_OF)
 _FIRST_NOISE, _LEAST_NOISE = 0.05, 0.003  # of a time, relative
 _PRIOR_SD = 1.5  # of each term's logarithm; the parts of a step also share a factor that is free
-_INDEPENDENT = 4  # the attempts at one problem share their delays, so they count as this many at most
+_POWER_SD = 0.3
 _LEAST_PRIOR = 0.02  # so that a term which the prior lacks can still be found
-_JUST_BEFORE_S = 1e-6  # a fork that starts as an attempt ends does not hold that one up
 _LEAST_STRETCHES = 3
 
 
-@dataclass
-class Stretch:
-    """A measured time, and the work done in it."""
+class _Work:
+    """Stretches as columns."""
 
-    seconds: float = 0.0
-    steps: float = 0.0
-    attempt_steps: float = 0.0  # each step counted once for every attempt that was running
-    held_steps: float = 0.0  # ... and once for every token that they held
-    tool_calls: int = 0
-    tool_errors: int = 0
-    opens_problem: bool = False
-    forks_started: int = 0
-    weight: float = 1.0
+    def __init__(self, stretches: Sequence[Stretch], eagle3: bool) -> None:
+        loads = [
+            (row, attempts, steps, stretch.held_steps[attempts] / steps)
+            for row, stretch in enumerate(stretches)
+            for attempts, steps in stretch.steps.items()
+        ]
+        rows, self.attempts, self.steps, self._held = np.array(loads).T
+        self._rows, self._eagle3 = rows.astype(int), eagle3
+        self.counts = {
+            term: np.array([getattr(stretch, count) for stretch in stretches], dtype=float)
+            for term, count in _COUNT_OF.items()
+        }
+
+    def seconds(self, law: Parameters) -> Floats:
+        decoding = self.steps * speed_law.step_seconds(law, self.attempts, self._held, self._eagle3)
+        others = sum(getattr(law, term) * count for term, count in self.counts.items())
+        return np.asarray(np.bincount(self._rows, decoding) + others)
+
+    def only_batch(self) -> int | None:
+        order = np.argsort(self.attempts)
+        share_below = np.cumsum(self.steps[order]) / self.steps.sum()
+        low, usual, high = self.attempts[order][np.searchsorted(share_below, [0.05, 0.5, 0.95])]
+        return round(usual) if high < 1.35 * low else None
 
 
 class MeasuredSpeed(NamedTuple):
@@ -53,97 +68,40 @@ def measure_speed(journals: Sequence[Journal], prior: Parameters, eagle3: bool) 
     """Terms that the journals cannot tell apart keep the proportions of `prior`."""
     from scipy.optimize import least_squares  # slow to import, and most simulations need none of it
 
-    stretches = [each for journal in journals for each in _stretches(journal)]
-    stretches = [each for each in stretches if each.steps > 0 and each.seconds > 0]
+    stretches = [each for journal in journals for each in stretches_in(journal)]
+    stretches = [each for each in stretches if each.steps and each.seconds > 0]
     if len(stretches) < _LEAST_STRETCHES:
         return None
-    work = np.array([_work(each, prior, eagle3) for each in stretches])
+    work = _Work(stretches, eagle3)
+    names = [name for name in TERMS if name not in work.counts or work.counts[name].any()]
+    centre = np.log([max(getattr(prior, name), _LEAST_PRIOR) for name in names])
+    of_step = np.array([name in speed_law.STEP_PARTS for name in names])
+    widths = np.array([_POWER_SD if name == "batch_power" else _PRIOR_SD for name in names])
     seconds, weights = np.array([(each.seconds, each.weight) for each in stretches]).T
-    centre = np.log([max(getattr(prior, name), _LEAST_PRIOR) for name in TERMS])
-    of_step = np.array([name in speed_law.STEP_PARTS for name in TERMS])
     # A long stretch's time is known better, relative to its length, than a short one's.
     spread = np.sqrt(seconds * seconds.mean() / weights)
 
+    def values_of(logs: Floats) -> dict[str, float]:
+        return {
+            name: min(max(math.exp(min(log, 50)), DECLARED[name].low), DECLARED[name].high)
+            for name, log in zip(names, logs, strict=True)
+        }
+
+    def predicted(logs: Floats) -> Floats:
+        return work.seconds(replace(prior, **values_of(logs)))
+
     def misses(unknowns: Floats, noise: float) -> Floats:
         logs, shared = unknowns[:-1], unknowns[-1]
-        surprise = (logs - centre - shared * of_step) / _PRIOR_SD
-        return np.concatenate([(work @ np.exp(logs) - seconds) / (noise * spread), surprise])
+        surprise = (logs - centre - shared * of_step) / widths
+        return np.concatenate([(predicted(logs) - seconds) / (noise * spread), surprise])
 
-    shared = np.log(np.median(seconds / (work @ np.exp(centre))))
+    shared = np.log(np.median(seconds / predicted(centre)))
     unknowns, noise = np.append(centre + shared * of_step, shared), _FIRST_NOISE
     for _ in range(3):  # each fit shows better how noisy the times are, and so how far to trust the prior
-        unknowns = least_squares(misses, unknowns, args=(noise,), loss="soft_l1", f_scale=3.0).x
-        law = np.exp(unknowns[:-1])
-        miss = float(np.median(np.abs(work @ law / seconds - 1)))
+        unknowns = least_squares(misses, unknowns, args=(noise,), loss="soft_l1", f_scale=3.0, ftol=1e-5).x
+        miss = float(np.median(np.abs(predicted(unknowns[:-1]) / seconds - 1)))
         noise = max(_LEAST_NOISE, 1.5 * miss)
-    values = {name: float(law[term]) for term, name in enumerate(TERMS) if work[:, term].any()}
-    return MeasuredSpeed(values, _only_batch(stretches), miss)
-
-
-def _only_batch(stretches: Sequence[Stretch]) -> int | None:
-    low, usual, high = np.quantile([each.attempt_steps / each.steps for each in stretches], [0.05, 0.5, 0.95])
-    return round(usual) if high < 1.15 * low else None
-
-
-def _work(stretch: Stretch, prior: Parameters, eagle3: bool) -> list[float]:
-    """The seconds that the stretch would take for one unit of each of TERMS."""
-    attempts, held = stretch.attempt_steps / stretch.steps, stretch.held_steps / stretch.steps
-    decoding = [stretch.steps * part for part in speed_law.step_terms(prior, attempts, held, eagle3)]
-    return [*decoding, stretch.tool_calls, stretch.tool_errors, stretch.opens_problem, stretch.forks_started]
-
-
-def _stretches(journal: Journal) -> Iterator[Stretch]:
-    if journal.header.kind == "collection":
-        yield from _of_collection(journal)
-    elif not journal.header.reused_from:  # its solvers took no time
-        for problem in journal.problems:
-            if not problem.smoke_test and not _was_interrupted(problem):
-                yield from _of_problem(problem)
-
-
-def _was_interrupted(problem: ProblemRecord) -> bool:
-    resumed = any(isinstance(step.event, Resumed) for step in problem.steps)
-    return resumed or any(attempt.ending is Ending.FAILED for attempt in problem.attempts)
-
-
-def _of_problem(problem: ProblemRecord) -> list[Stretch]:
-    """One for each attempt, from its start to its end."""
-    weight = min(1.0, _INDEPENDENT / max(1, len(problem.attempts)))
-    first_start = min((attempt.started_s for attempt in problem.attempts), default=0.0)
-    fork_starts = [attempt.started_s for attempt in problem.attempts if ROLES[attempt.role].forks]
-    stretches = {
-        attempt.id: Stretch(
-            attempt.seconds,
-            tool_calls=attempt.tool_calls,
-            tool_errors=attempt.tool_errors,
-            opens_problem=attempt.started_s == first_start,
-            forks_started=sum(
-                0 <= at - attempt.started_s < attempt.seconds - _JUST_BEFORE_S for at in fork_starts
-            ),
-            weight=weight,
-        )
-        for attempt in problem.attempts
-    }
-    latest: dict[str, Progress | Ended] = {}
-    for step in problem.steps:
-        running: dict[str, Progress | Ended] = dict(step.progress)
-        if isinstance(step.event, Ended):
-            running[step.event.id] = step.event
-        gained = {id: now.tokens - (latest[id].tokens if id in latest else 0) for id, now in running.items()}
-        held = sum(now.context - gained[id] / 2 for id, now in running.items())
-        for id in running.keys() & stretches.keys():
-            stretches[id].steps += gained[id]
-            stretches[id].attempt_steps += gained[id] * len(running)
-            stretches[id].held_steps += gained[id] * held
-        latest |= running
-    return list(stretches.values())
-
-
-def _of_collection(journal: Journal) -> Iterator[Stretch]:
-    for timing in journal.timings:
-        if timing.streams > 0:
-            steps = timing.tokens / timing.streams
-            yield Stretch(timing.seconds, steps, timing.tokens, steps * timing.context)
+    return MeasuredSpeed(values_of(unknowns[:-1]), work.only_batch(), miss)
 
 
 def measure_tools(collection: Journal) -> dict[str, float]:

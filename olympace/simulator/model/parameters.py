@@ -66,6 +66,7 @@ class Parameters:
     step_ms: float = parameter(5.16, "Fixed part of a decode step", 0.001, 1e5)
     step_ms_per_attempt: float = parameter(0.52, "Step time for each running attempt", 0, 1e5)
     step_ms_per_100k: float = parameter(1.56, "Step time for each 100,000 tokens held", 0, 1e6)
+    batch_power: float = added(1.0, "The power of n in that sum; below 1, batching is cheaper", 0.1, 3)
     call_s: float = parameter(0.07, "Seconds a tool call", 0, 3600)
     error_s: float = parameter(2.3, "Further seconds a failed tool call", 0, 3600)
     problem_s: float = parameter(1.2, "Seconds before a problem's first token", 0, 3600)

@@ -1,7 +1,10 @@
 """How long the GPU takes. The simulator, the stand-in server and the fits all read the law here.
 
 In one step every decoding attempt gains a token. A step takes a fixed time, a time for each attempt and a
-time for each token that they hold. `attempts` and `held_tokens` may be NumPy arrays.
+time for each token that they hold. On some servers a further attempt costs less, the more there are:
+`batch_power` is then below 1.
+
+`attempts` and `held_tokens` may be NumPy arrays.
 """
 
 from typing import TypeVar
@@ -13,7 +16,6 @@ from olympace.simulator.model.parameters import Parameters
 
 Amount = TypeVar("Amount", float, NDArray[np.float64])
 STEP_PARTS = ("step_ms", "step_ms_per_attempt", "step_ms_per_100k")
-_UNITS = [Parameters(**{part: float(part == unit) for part in STEP_PARTS}) for unit in STEP_PARTS]
 
 
 def speedup(parameters: Parameters, attempts: Amount, eagle3: bool) -> Amount | float:
@@ -31,17 +33,10 @@ def step_seconds(
     """The time in which each of `attempts` gains one token."""
     step_ms = (
         parameters.step_ms
-        + parameters.step_ms_per_attempt * attempts
+        + parameters.step_ms_per_attempt * attempts**parameters.batch_power
         + parameters.step_ms_per_100k * held_tokens / 1e5
     )
     return step_ms / 1000 / speedup(parameters, attempts, eagle3)
-
-
-def step_terms(parameters: Parameters, attempts: float, held_tokens: float, eagle3: bool) -> list[float]:
-    """The seconds that one unit of `step_ms`, `step_ms_per_attempt` and `step_ms_per_100k` adds to a step."""
-    return [
-        step_seconds(unit, attempts, held_tokens) / speedup(parameters, attempts, eagle3) for unit in _UNITS
-    ]
 
 
 def seconds_per_held_token(parameters: Parameters, attempts: float, eagle3: bool) -> float:
