@@ -1,69 +1,61 @@
-"""The tables of docs/pace.md: python benchmarks/pace.py [scenarios] [ablation].
+"""`pace` on the shipped profile, for docs/pace.md.
 
-`pace` was developed on seeds 0, 900, 901, 5000, 6000 and 6001. These runs use another.
+    python benchmarks/pace.py [--runs 2000] [SCENARIO ...]
+    python benchmarks/pace.py --against SCRIPT
+
+Besides the scenarios, there are `none` and `limit-4000`. SCRIPT prints its own contests per CPU second.
 """
 
+import argparse
+import subprocess
 import sys
+import time
+from statistics import median
 
 from olympace.simulator import compare
 from olympace.simulator.model.scenarios import SCENARIOS
 from olympace.text import clock
 
-SEED = 6002
-CHEAP_BATCH = {"step_ms": 8, "step_ms_per_attempt": 0.1, "step_ms_per_100k": 0.5}
-ABLATIONS = [
-    (
-        {},
-        {
-            "Signals": "trust=0",
-            "Entropy": "entropy_weight=0",
-            "Tool calls": "calls_weight=0",
-            "Length": "tokens_weight=0",
-            "Attempts beyond the opening ones": "max_attempts=8",
-            "A wider batch": "batch=8",
-            "The price's feedback": "feedback=0",
-        },
-    ),
-    ({"scenario": "easy"}, {"The price's feedback": "feedback=0"}),
-    ({"scenario": "hard-last"}, {"The price's feedback": "feedback=0"}),
-    ({"assume": CHEAP_BATCH}, {"A wider batch": "batch=8"}),
-    ({"scenario": "no-signal"}, {"Learning whether to trust signals": "trust=1"}),
-    (
-        {"limit_s": 8000},
-        {"Learning that time is scarce": "plenty=0", "Giving up on running attempts": "patience=100"},
-    ),
-    ({"assume": {"kv_capacity": 120_000}}, {"The KV bound on the batch": "kv_fill=1000"}),
-]
+SEED = 7100  # not one that pace was developed on
+CASES = {"none": {}, **{name: {"scenario": name} for name in SCENARIOS}, "limit-4000": {"limit_s": 4000}}
 
 
-def gap(standing):
-    return f"{standing.delta:+.2f} ± {standing.delta_ci[1] - standing.delta:.2f}"
-
-
-def scenarios():
-    for scenario in (None, *SCENARIOS):
+def scores(cases, runs):
+    print("| Case | baseline | pace | Difference | pace's time | Problems that the hard stop ended |")
+    for case in cases:
         baseline, pace = compare(
-            ["baseline", "pace"], scenario=scenario, runs=2000, stress_runs=0, seed=SEED
+            ["baseline", "pace"], runs=runs, stress_runs=0, seed=SEED, workers=1, **CASES[case]
         ).policies
+        gain = f"{pace.delta:+.2f} ± {pace.delta_ci[1] - pace.delta:.2f}"
         cells = (
-            scenario or "none",
+            case,
             f"{baseline.mean:.2f}",
             f"{pace.mean:.2f}",
-            gap(pace),
+            gain,
             clock(pace.mean_seconds),
+            f"{pace.hard_limit:.3f}",
         )
         print("|", " | ".join(cells), "|", flush=True)
 
 
-def ablation():
-    for world, parts in ABLATIONS:
-        specs = ["pace", *(f"pace:{change}" for change in parts.values())]
-        standings = compare(specs, runs=600, stress_runs=0, seed=SEED, **world).policies[1:]
-        for (part, change), standing in zip(parts.items(), standings, strict=True):
-            print(f"| {part} | `{change}` | {world or 'shipped'} | {gap(standing)} |", flush=True)
+def speed(yardstick, runs=100):
+    compare(["pace"], runs=10, workers=1)
+    ratios = []
+    for _ in range(3):
+        began = time.process_time()
+        compare(["pace"], runs=runs, workers=1)
+        ours = runs / (time.process_time() - began)
+        ratios.append(ours / float(subprocess.check_output([sys.executable, yardstick])))
+    print(f"pace: {median(ratios):.2f} times the yardstick ({min(ratios):.2f} to {max(ratios):.2f}; aim 1.5)")
 
 
 if __name__ == "__main__":
-    parts = {"scenarios": scenarios, "ablation": ablation}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--against")
+    arguments = parser.parse_args()
+    if arguments.against:
+        speed(arguments.against)
+    else:
+        scores(arguments.cases, arguments.runs)

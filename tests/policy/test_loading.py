@@ -141,6 +141,8 @@ def test_work_stored_by_the_former_pace_is_taken_up_on_its_rules():
         assert load_policy(f"{name}:max_attempts=9,temperature=0.7").resuming(recipe).code == "pace1"
     for other in ("pace:max_attempts=9", "pace:temperature=0.7", "lead:max_attempts=9,temperature=0.7"):
         assert load_policy(other).resuming(recipe) is None
+    assert load_policy("pace:batch=12").resuming(as_version_1("pace1:batch=12")).parameters["batch"] == 12
+    assert load_policy("pace").resuming(as_version_1("pace1")).parameters["batch"] == 20
     assert load_policy("pace").resuming(load_policy("pace1").recipe()) is None
 
 

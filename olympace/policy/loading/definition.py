@@ -211,6 +211,9 @@ class Policy:
             if only_in(self.code, RENAMED_IN_VERSION_2[self.code], self._changed()):
                 return None
             asked = self._on_preset(RENAMED_IN_VERSION_2[self.code])
+            # A value that equals today's default may have been typed then, when the default was another.
+            alike = self.parameters.items() & recipe["parameters"].items()
+            asked = replace(asked, parameters={**asked.parameters, **dict(alike)})
         if code != asked.code:  # first, so that no code runs but the user's present code
             return None
         if (recipe.get("own_vote") and UserFile(**recipe["own_vote"])) != asked.own_vote:

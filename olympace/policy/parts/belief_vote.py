@@ -8,12 +8,13 @@ from olympace.policy.parts.signals import Evidence, log_ratios, strength, with_p
 from olympace.policy.parts.votes import ballots, heaviest, majority, tally
 from olympace.policy.records import Attempt, Ending
 
+_FORCED = Ending.FORCED  # looking it up for each attempt is slow
 _CLEAR = 0.95  # an answer this likely on votes alone wins, however odd its attempts' signals
 
 
 def unforced(attempts: Sequence[Attempt]) -> list[Attempt]:
     """The attempts that vote with an answer that they reached by themselves."""
-    return [ballot for ballot in ballots(attempts) if ballot.ending is not Ending.FORCED]
+    return [ballot for ballot in ballots(attempts) if ballot.ending is not _FORCED]
 
 
 def belief_vote(

@@ -5,19 +5,15 @@ within a problem. It is the slope of the signal on each attempt's chance of bein
 chances come from the votes alone, so that a signal can never confirm itself.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import log, sqrt
 from typing import NamedTuple
 
 from olympace.policy.records import Attempt
 
-SIGNALS: dict[str, Callable[[Attempt], float | None]] = {
-    "tokens": lambda attempt: log(1 + attempt.tokens),
-    "entropy": lambda attempt: attempt.entropy,
-    # A rate, so that it does not count an attempt's length a second time.
-    "calls": lambda attempt: log((1 + attempt.tool_calls) / (1 + attempt.tokens)),
-}
+SIGNALS = ("tokens", "entropy", "calls")
 _PRIOR_SD = 0.35  # of a strength about its starting value
+_ROUNDING = 1e-18  # a signal whose squares sum to less is the same for every attempt
 _SHARED = 0.5  # the variance that attempts at one answer share, so that many say little more than a few
 
 
@@ -37,22 +33,29 @@ class Evidence(NamedTuple):
     freedom: int = 0  # the degrees of freedom of `squares`
 
 
-def gaps_of(voting: Sequence[Attempt]) -> dict[str, Gaps]:
-    """The signals that every one of the attempts shows, and that differ between them."""
-    found = {}
-    for name, read in SIGNALS.items():
-        if name == "calls" and not any(attempt.tool_calls for attempt in voting):
-            continue
-        values = [value for value in map(read, voting) if value is not None]
-        if len(values) < len(voting) or min(values) == max(values):
-            continue
+def _values(voting: Sequence[Attempt]) -> dict[str, list[float]]:
+    """Each attempt's value of the signals that all of them show."""
+    values = {"tokens": [log(1 + attempt.tokens) for attempt in voting]}
+    entropies = [attempt.entropy for attempt in voting if attempt.entropy is not None]
+    if len(entropies) == len(voting):
+        values["entropy"] = entropies
+    if any(attempt.tool_calls for attempt in voting):
+        # A rate, so that it does not count an attempt's length a second time.
+        values["calls"] = [log((1 + attempt.tool_calls) / (1 + attempt.tokens)) for attempt in voting]
+    return values
+
+
+def _gaps(voting: Sequence[Attempt]) -> dict[str, Gaps]:
+    found, answers = {}, [attempt.answer for attempt in voting]
+    for name, values in _values(voting).items():
         mean, squares = sum(values) / len(values), 0.0
-        by_answer: dict[int | None, float] = {}
-        for attempt, value in zip(voting, values, strict=True):
+        by_answer = dict.fromkeys(answers, 0.0)
+        for answer, value in zip(answers, values, strict=True):
             gap = value - mean
-            by_answer[attempt.answer] = by_answer.get(attempt.answer, 0.0) + gap
+            by_answer[answer] += gap
             squares += gap * gap
-        found[name] = Gaps(by_answer, squares)
+        if squares > _ROUNDING:
+            found[name] = Gaps(by_answer, squares)
     return found
 
 
@@ -67,7 +70,7 @@ def with_problem(
     information = sum([counts[answer] * (chance - mean) ** 2 for answer, chance in right.items()])
     weight = 1 / (1 + _SHARED * information)
     revised = dict(evidence)
-    for name, gaps in gaps_of(voting).items():
+    for name, gaps in _gaps(voting).items():
         old = evidence.get(name, Evidence())
         products = sum([gaps.by_answer[answer] * chance for answer, chance in right.items()])
         revised[name] = Evidence(
@@ -95,7 +98,7 @@ def log_ratios(
 ) -> dict[int, float]:
     """For each of several answers, the log-odds that the signals add to its being the right one."""
     ratios, total = dict.fromkeys(counts, 0.0), len(voting)
-    for name, gaps in gaps_of(voting).items():
+    for name, gaps in _gaps(voting).items():
         seen = evidence.get(name, Evidence())
         expected = strength(seen, start.get(name, 0.0))
         sd = sqrt((seen.squares + gaps.squares) / (seen.freedom + total - 1))

@@ -18,7 +18,17 @@ from olympace.policy.parts.signals import SIGNALS, Evidence
 from olympace.policy.parts.stops import is_settled
 from olympace.policy.parts.votes import Vote, tally
 from olympace.policy.presets.base import NAMED_VOTES, Preset
-from olympace.policy.records import AGREED, ALL_ENDED, OUT_OF_TIME, Attempt, Decision, GoOn, Submit, View
+from olympace.policy.records import (
+    AGREED,
+    ALL_ENDED,
+    OUT_OF_TIME,
+    Attempt,
+    Decision,
+    Ending,
+    GoOn,
+    Submit,
+    View,
+)
 
 _BLIND_WIDTH = 8  # attempts, before anything is known of the model's speed
 _LEAST_WIDTH = 3
@@ -26,6 +36,7 @@ _WIDTH_PRIOR = 4  # problems after which the width rests half on what was measur
 _SPENDING_PRIOR = 20  # problems' worth of belief that the first allowance uses up the contest exactly
 _ELASTICITY = 0.6  # the time that problems take grows as this power of their allowance
 _USABLE = 0.95  # of the time that a problem could have; the rest is for forcing boxes
+_FAULTS = (Ending.FAILED, Ending.LOST)
 _SURE = 0.1  # the doubt below which an answer is reported as agreed
 
 
@@ -57,13 +68,13 @@ class Pace(Preset):
         3.5, "Fair shares of time for a problem with no answer, at first", 0.01, 1000, search=(2, 6)
     )
     width: float = parameter(
-        5.0, "Attempts at once for each wait for a first answer in a fair share", 0.01, 1000, search=(3, 9)
+        5.0, "Attempts at once, per first answer that fits in a fair share", 0.01, 1000, search=(3, 9)
     )
     held_for_later: float = parameter(
         0.75, "Share of their time that later problems are sure to keep", 0, 1, search=(0.4, 0.9)
     )
     batch: int = parameter(12, "Attempts that run at once, at most", 1, 128, search=(6, 24))
-    max_attempts: int = parameter(80, "Attempts in all", 1, 128)
+    max_attempts: int = parameter(48, "Attempts in all", 1, 128)
     tokens_signal: float = _signal_parameter("log tokens")
     entropy_signal: float = _signal_parameter("entropy")
     calls_signal: float = _signal_parameter("log tool calls a token")
@@ -93,15 +104,15 @@ class Pace(Preset):
     def planned(self, view: View) -> Memory:
         """The memory, with the problems answered since it was written and a plan for this one."""
         contest_s = view.clock_s + view.time_left_s
-        share = left_at_start(view) / view.problems_left / contest_s
+        share = max(1e-12, left_at_start(view) / view.problems_left / contest_s)
         memory = Memory(self.allowance * share, 0) if view.memory is None else Memory(*view.memory)
-        _, _, problems, spending, first_ends, contexts, _ = memory
-        signals = _evidence(memory)
+        problems, spending, first_ends = memory.problems, memory.spending, memory.first_ends
+        contexts, signals = memory.contexts, _evidence(memory)
         for problem in view.past[problems:]:
             problems += 1
             spending += problem.seconds / contest_s / memory.allowance**_ELASTICITY
-            ends = [attempt.started_s + attempt.seconds for attempt in problem.attempts]
-            first_ends += min(ends, default=problem.seconds) / contest_s
+            ends = (each.started_s + each.seconds for each in problem.attempts if each.ending not in _FAULTS)
+            first_ends += next(ends, problem.seconds) / contest_s
             contexts += max([attempt.context for attempt in problem.attempts], default=0)
             signals = learnt_from(problem.attempts, signals)
 
