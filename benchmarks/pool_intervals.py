@@ -14,7 +14,7 @@ import pandas as pd
 from olympace.policy import Rules, load_policy
 from olympace.simulator import compare
 from olympace.simulator.montecarlo.batches import Batch, measure
-from olympace.simulator.montecarlo.differences import over_problems
+from olympace.simulator.montecarlo.differences import difference_over_problems
 from olympace.simulator.montecarlo.sources import common_source
 
 NO_TOOLS = {"tool_output_share": 0}
@@ -41,7 +41,7 @@ def coverage(table, rival, speed, random):
     reference, own = samples(table, ["baseline", rival], speed, RUNS_A_POOL)
     gains = (own.solved - reference.solved) / own.posed
     drawn = (random.choice(gains, SET_SIZE) for _ in range(SETS))
-    intervals = [over_problems(each, np.ones(SET_SIZE), runs=1).interval() for each in drawn]
+    intervals = [difference_over_problems(each, np.ones(SET_SIZE), runs=1).interval() for each in drawn]
     return np.mean([low <= SET_SIZE * gains.mean() <= high for low, high in intervals])
 
 

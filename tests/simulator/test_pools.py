@@ -74,9 +74,16 @@ def test_a_lead_that_rests_on_two_problems_is_no_lead_however_many_runs_show_it(
     comparison = compare({"old": (ONE, old), "new": (ONE, new.sample(frac=1, random_state=0))}, **QUICK)
     rival = comparison.policies[1]
     assert (rival.name, rival.delta, rival.delta_ci) == ("new", 2, (2, 2))
-    assert rival.delta_overall_ci == pytest.approx((2 - 2.262 * 4 / 3, 2 + 2.262 * 4 / 3), abs=0.01)
+    half = 2.262 * np.hypot(4 / 3, 1)  # Student's t; the error over ten problems, and one unseen problem
+    assert rival.delta_overall_ci == pytest.approx((2 - half, 2 + half), abs=0.01)
     assert "nothing clearly beats old" in comparison.conclusion
     assert comparison.policies[0].score_range == (4, 10)  # though every simulated contest scored 8
+
+
+def test_only_the_very_same_policy_is_sure_to_differ_by_nothing():
+    _, twin, other = compare([ONE, ONE, "vote:attempts=2"], pool=table_of([4] * 10), **QUICK).policies
+    assert twin.delta_overall_ci == (0, 0)
+    assert other.delta == 0 and other.delta_overall_ci == pytest.approx((-0.226, 0.226), abs=0.001)
 
 
 def test_variants_of_one_problem_count_once():

@@ -1,6 +1,6 @@
 """The statistics of one policy against the reference."""
 
-from math import ceil, inf, sqrt
+from math import ceil, hypot, inf, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from olympace.simulator.montecarlo.batches import Sample
 
 _NORMAL = NormalDist()
 _POWER = _NORMAL.inv_cdf(0.975) + _NORMAL.inv_cdf(0.8)  # a two-sided test at 5% that succeeds 4 times in 5
+_LEAST_UNSEEN = 0.1  # points that an unseen problem may be worth, even if none that was seen is
 
 
 class Estimate(NamedTuple):
@@ -48,17 +49,29 @@ def over_problems(points: Floats, posed: Floats, runs: int) -> Estimate:
     return Estimate(float(points.sum()) / runs, error, problems)
 
 
-def paired(own: Sample, reference: Sample | None = None) -> Estimate:
-    """The mean score, less the reference's in the same contests. On a pool it resamples the problems."""
-    scores = own.scores - reference.scores if reference else own.scores
-    over_runs = estimate(scores)
-    if not own.posed.size:
+def difference_over_problems(points: Floats, posed: Floats, runs: int) -> Estimate:
+    """The same for a difference between two policies, with room for one problem that the pool lacks.
+
+    Such a difference often comes from a few rare problems, and resampling cannot bring in one that is absent.
+    The extra problem counts as much as the most telling one that was seen.
+    """
+    seen = over_problems(points, posed, runs)
+    largest = max(_LEAST_UNSEEN, float(np.abs(points / np.maximum(posed, 1)).max()))
+    return seen._replace(error=hypot(seen.error, largest * float(posed.sum()) / runs / seen.size))
+
+
+def paired(own: Sample, reference: Sample) -> Estimate:
+    """The mean difference in score in the same contests. On a pool, its error resamples the problems."""
+    over_runs = estimate(own.scores - reference.scores)
+    if not own.posed.size or np.array_equal(own.figures, reference.figures):
         return over_runs
-    resampled = over_problems(
-        own.solved - reference.solved if reference else own.solved, own.posed, len(scores)
-    )
-    # The first holds the noise of the runs too, but with few runs either may come out the wider.
+    resampled = difference_over_problems(own.solved - reference.solved, own.posed, len(own.scores))
+    # This holds the noise of the runs too, but with few runs either may come out the wider.
     return max(resampled, over_runs, key=lambda each: each.interval()[1])
+
+
+def pool_mean(sample: Sample) -> Estimate:
+    return over_problems(sample.solved, sample.posed, len(sample.scores))
 
 
 def score_range(sample: Sample, problems: int) -> tuple[float, float]:
@@ -70,7 +83,7 @@ def score_range(sample: Sample, problems: int) -> tuple[float, float]:
     # give a binomial score, whose chance is known only as well as the pool shows it.
     from scipy.special import betaln
 
-    share = over_problems(sample.solved, sample.posed, len(sample.scores))
+    share = pool_mean(sample)
     chance, error = share.mean / problems, share.error / problems
     worth = chance * (1 - chance) / error**2 if error > 1e-9 else share.size
     right, wrong, score = chance * worth + 0.5, (1 - chance) * worth + 0.5, np.arange(problems + 1)
