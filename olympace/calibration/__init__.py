@@ -2,7 +2,8 @@
 
 from olympace.calibration.calibrating import Calibration, calibrate
 from olympace.calibration.probing import Probe, probe
-from olympace.calibration.validating import Validation, validate
+from olympace.calibration.validating import validate
+from olympace.calibration.validation_result import Validation
 from olympace.calibration.voting import VoteScores, score_votes
 from olympace.logs import Logs, read_logs, write_table
 from olympace.logs.fine_tuning import Exported, export

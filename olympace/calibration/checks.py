@@ -74,10 +74,14 @@ def run_checks(logs: Prepared, parameters: Parameters, context: int, seed: int) 
             "high": figures.loc[1:].quantile(1 - TAIL),
         }
     ).dropna()
-    outside = [table["logs"] < table["low"] - 1e-9, table["logs"] > table["high"] + 1e-9]
-    table["verdict"] = np.select(outside, [TOO_HIGH, TOO_LOW], FITS)
+    table["verdict"] = verdicts(table["logs"] < table["low"] - 1e-9, table["logs"] > table["high"] + 1e-9)
     table.insert(0, "figure", table.index.map(FIGURES))
     return Checks(table.rename_axis("name").reset_index(), every)
+
+
+def verdicts(too_high: pd.Series, too_low: pd.Series) -> np.ndarray:
+    """On the profile."""
+    return np.select([too_high, too_low], [TOO_HIGH, TOO_LOW], FITS)
 
 
 def _by_problem_run(attempts: pd.DataFrame, early_stop: pd.Series) -> pd.DataFrame:

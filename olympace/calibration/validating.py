@@ -1,31 +1,35 @@
 """`validate`: what a profile predicts, beside what the logs show."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from olympace.calibration.calibrating import CONTEXT, FROM_SHIPPED, LogSource, as_logs, checked_context
-from olympace.calibration.censoring import prepare
+from olympace.calibration.censoring import Prepared, prepare
 from olympace.calibration.checks import FITS, MAX_PROBLEM_RUNS, run_checks
 from olympace.calibration.models.speed import workloads
 from olympace.calibration.notes import listed
+from olympace.calibration.pool_checks import (
+    LEAST_ATTEMPTS,
+    LEAST_FOR_POLICIES,
+    depth,
+    policy_checks,
+    vote_checks,
+)
+from olympace.calibration.validation_result import CHECK_COLUMNS, GOOD_ERROR, Validation, figures_shown
 from olympace.files import PathLike
+from olympace.logs import Logs
+from olympace.policy.contest_rules import checked_rules
+from olympace.policy.loading.spec import PolicyLike, load_policy
+from olympace.simulator.model.pool import Pool, pool_of
 from olympace.simulator.model.profile import Profile, load_profile
+from olympace.simulator.montecarlo.contenders import MAX_RUNS, whole
 
-GOOD_ERROR = 0.08  # the median error of elapsed times, past which the speed is called wrong
-
-
-@dataclass(frozen=True)
-class Validation:
-    problems: int  # in all runs together
-    elapsed_median_error: float | None  # a fraction; None if no elapsed time could be predicted
-    elapsed: pd.DataFrame  # run, problem, elapsed, predicted, error
-    runs: pd.DataFrame  # run, problems, timed, median_error, bias, fitted_to
-    checks: pd.DataFrame  # name, figure, logs, profile, low, high, verdict
-    sittings: pd.DataFrame  # the same figures for each problem of each run; `replica` 0 is the logs
-    findings: list[str]  # where the profile is wrong, and whether these logs are a fair test
-    notes: list[str]  # what was read
+POLICIES = ("baseline", "pace", "lead")
+RUNS = 60
+_MOST_CUT = 0.05  # of the attempts; logs with more are not a pool
 
 
 def validate(
@@ -36,8 +40,21 @@ def validate(
     columns: Mapping[str, str] | None = None,
     context: int = CONTEXT,
     seed: int = 0,
+    policies: Sequence[PolicyLike] = POLICIES,
+    runs: int = RUNS,
+    problems: int = 50,
+    limit_s: float | None = None,
 ) -> Validation:
-    """Check a profile (default: the shipped one) against logs."""
+    """Check a profile (default: the shipped one) against logs.
+
+    If they are a pool, of many uncut attempts a problem, its votes are checked too, and so is each of
+    `policies` against the first, over `runs` contests of `problems` and `limit_s`.
+    """
+    rules, runs = checked_rules(problems, limit_s), whole("runs", runs, 2, MAX_RUNS)
+    seed = whole("seed", seed, 0, 2**53)
+    compared = [load_policy(each) for each in ([policies] if isinstance(policies, str) else policies)]
+    if len(compared) == 1:
+        compared.insert(0, load_policy(POLICIES[0]))
     loaded, read = load_profile(profile), as_logs(logs, truth, columns)
     prepared = prepare(read.table, checked_context(context))
     parameters = loaded.values()
@@ -47,30 +64,34 @@ def validate(
     )
     elapsed = elapsed.assign(error=elapsed["predicted"] / elapsed["elapsed"] - 1)
     elapsed = elapsed.sort_values(["run", "problem"], ignore_index=True)
-    runs = _by_run(prepared.problem_runs["run_name"], elapsed)
+    by_run = _by_run(prepared.problem_runs["run_name"], elapsed)
     seen = set(loaded.logs)
-    runs["fitted_to"] = [read.fingerprints[run] in seen for run in runs["run"]]
+    by_run["fitted_to"] = [read.fingerprints[run] in seen for run in by_run["run"]]
 
     leans = any(note.startswith(FROM_SHIPPED) for note in loaded.notes)
     through_prior = leans and not set(load_profile().logs).isdisjoint(read.fingerprints.values())
-    findings = [_independence(runs["fitted_to"], through_prior), _speed(elapsed["error"])]
-    missed = runs.loc[(runs["timed"] >= 3) & (runs["median_error"] > GOOD_ERROR), "run"]
-    if len(missed) and len(runs) > 1:
+    findings = [_independence(by_run["fitted_to"], through_prior), _speed(elapsed["error"])]
+    missed = by_run.loc[(by_run["timed"] >= 3) & (by_run["median_error"] > GOOD_ERROR), "run"]
+    if len(missed) and len(by_run) > 1:
         findings.append(f"The speed is wrong by more than {GOOD_ERROR:.0%} for {listed(missed)}.")
-    if parameters.difficulty and runs["fitted_to"].all():
+    if parameters.difficulty and by_run["fitted_to"].all():
         parameters = replace(parameters, difficulty=0.0)
         findings.append("The anchor is set aside here: it describes the contest's problems, not these.")
     checks = run_checks(prepared, parameters, context, seed)
-    wrong = checks.table[checks.table["verdict"] != FITS]
-    findings += [
-        f"{row['figure']}: the profile is {row['verdict']}, with {shown(row['profile'])} against the logs' "
-        f"{shown(row['logs'])}."
-        for row in wrong.to_dict("records")
-    ] or ["Every other figure lies within the range that the profile gives logs of this size."]
-    if len(wrong) and not runs["fitted_to"].all():
+    notes, on_pool = list(read.notes), pd.DataFrame(columns=CHECK_COLUMNS)
+    if pool := _pool_in(read, prepared):
+        on_pool = vote_checks(pool, parameters, rules, seed, context)
+        if depth(pool) < LEAST_FOR_POLICIES:
+            notes.append(f"Policies are compared only on {LEAST_FOR_POLICIES} or more attempts a problem.")
+        elif len(compared) > 1:
+            gains = policy_checks(pool, parameters, rules, seed, compared, runs)
+            on_pool = pd.concat([on_pool, gains], ignore_index=True)
+    rows = [*checks.table.to_dict("records"), *on_pool.to_dict("records")]
+    wrong = [_miss(row) for row in rows if row["verdict"] != FITS]
+    findings += wrong or ["Every other figure lies within its range."]
+    if len(wrong) and not by_run["fitted_to"].all():
         findings.append("Length, agreement and accuracy also depend on which problems a log holds.")
 
-    notes = list(read.notes)
     if untimed := len(prepared.problem_runs) - len(elapsed):
         notes.append(
             f"No time is predicted for {untimed:,} of {len(prepared.problem_runs):,} problems: their elapsed "
@@ -82,12 +103,32 @@ def validate(
         notes.append("The logs have no true answers, so accuracy is not checked.")
     error = float(elapsed["error"].abs().median()) if len(elapsed) else None
     return Validation(
-        len(prepared.problem_runs), error, elapsed, runs, checks.table, checks.problem_runs, findings, notes
+        len(prepared.problem_runs),
+        error,
+        elapsed,
+        by_run,
+        checks.table,
+        checks.problem_runs,
+        findings,
+        notes,
+        on_pool,
     )
 
 
-def shown(figure: float) -> str:
-    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3f}"
+def _pool_in(logs: Logs, prepared: Prepared) -> Pool | None:
+    """The logs as a pool, if they hold several attempts a problem and hardly any was cut off."""
+    attempts = prepared.attempts
+    if not (attempts["labelled"] & attempts["ended"]).any() or attempts["cancelled"].mean() > _MOST_CUT:
+        return None
+    if (prepared.problem_runs["early_stop"].notna() & prepared.problem_runs["launched"].isna()).any():
+        return None
+    pool = pool_of(logs.table)
+    return pool if len(pool.problems) > 1 and depth(pool) >= LEAST_ATTEMPTS else None
+
+
+def _miss(row: dict[Any, Any]) -> str:
+    logs, profile, *_ = figures_shown(row)
+    return f"{row['figure']}: the profile is {row['verdict']}, with {profile} against the logs' {logs}."
 
 
 def _by_run(runs: pd.Series, elapsed: pd.DataFrame) -> pd.DataFrame:

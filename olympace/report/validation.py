@@ -4,45 +4,25 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from olympace.calibration.checks import TAIL
-from olympace.calibration.validating import GOOD_ERROR, Validation, shown
+from olympace.calibration.validation_result import (
+    GOOD_ERROR,
+    Validation,
+    checks_table,
+    pool_table,
+    runs_table,
+)
 from olympace.files import PathLike
 from olympace.report.page import BLUE, GREY, ORANGE, Page, new_figure
 
-MAX_RUNS = 12
 MAX_POINTS = 3000
-Table = tuple[list[str], list[list[object]]]
 
 _SHARES = {"agreement": "Chance that two answers agree", "accuracy": "Accuracy of answers"}
-
-
-def checks_table(validation: Validation) -> Table:
-    return ["Figure", "The profile", "Logs", "Simulated", f"{1 - 2 * TAIL:.0%} range"], [
-        [
-            row["figure"],
-            row["verdict"],
-            *map(shown, (row["logs"], row["profile"])),
-            f"{shown(row['low'])} to {shown(row['high'])}",
-        ]
-        for row in validation.checks.to_dict("records")
-    ]
-
-
-def runs_table(validation: Validation) -> Table:
-    """The runs with the most timed problems."""
-    timed = validation.runs[validation.runs["timed"] > 0]
-    largest = timed.sort_values("timed", ascending=False, kind="stable").head(MAX_RUNS)
-    first = "Run" if len(timed) <= MAX_RUNS else f"Run ({MAX_RUNS} largest of {len(timed):,})"
-    return [first, "Fitted to it", "Timed problems", "Median error", "Bias"], [
-        [run, "yes" if fitted_to else "no", count, f"{error:.1%}", f"{bias:+z.1%}"]
-        for run, _, count, error, bias, fitted_to in largest.itertuples(index=False)
-    ]
 
 
 def validation_report(validation: Validation, path: PathLike) -> None:
     """Write the page for what `validate` returned."""
     independence, speed, *others = validation.findings
-    page = Page("The profile against the logs").conclusion(f"{speed} {independence}")
+    page = Page("The profile against the logs").conclusion(f"{validation.conclusion} {speed} {independence}")
     for finding in others:
         page.paragraph(finding)
     if len(validation.elapsed):
@@ -55,7 +35,9 @@ def validation_report(validation: Validation, path: PathLike) -> None:
         "budgets. Only attempts that ended by themselves count, and every family has the same weight."
     )
     page.table(*checks_table(validation), left=2)
-    page.figure(_spreads(validation), "How the problems spread, in the logs and in those simulated.")
+    page.figure(spreads_figure(validation), "How the problems spread, in the logs and in those simulated.")
+    if len(validation.pool):
+        page.heading("Votes and policies").table(*pool_table(validation), left=2)
     page.folded("What was read", "\n".join(validation.notes)).save(path)
 
 
@@ -78,7 +60,7 @@ def _elapsed(validation: Validation) -> Figure:
     return figure
 
 
-def _spreads(validation: Validation) -> Figure:
+def spreads_figure(validation: Validation) -> Figure:
     sittings = validation.sittings.assign(length=np.exp(validation.sittings["length"]))
     logged = sittings["replica"] == 0
     panels = {"length": "Typical tokens"} | _SHARES

@@ -91,3 +91,32 @@ def test_unsolved_problems_are_dropped_only_from_a_run_that_fails_a_known_easy_o
     table, notes = screened(logs_of(pd.concat(easy + run)).table, [])
     assert table["problem"].nunique() == kept
     assert ("misstated: copy, unsolved" in " ".join(notes)) == (kept == 2)
+
+
+@pytest.mark.parametrize(
+    ("answers", "cap"),
+    [
+        ([7, 7, 7, None, None], 30_000),
+        ([7, 7, 7, 7, None], None),  # one blank is no pile
+        ([None] * 5, None),  # a model that never boxes
+    ],
+)
+def test_blanks_that_pile_up_at_the_longest_length_were_cut_by_a_cap(answers, cap):
+    attempts = prepared(problem_run(answers=answers, tokens=[900, 5000, 9000, 30_000, 30_000])).attempts
+    assert attempts["ended"].tolist() == [True] * 3 + [cap is None] * 2
+    assert attempts["token_cap"].fillna(0).max() == (cap or 0)
+
+
+@pytest.mark.parametrize(
+    ("boxed", "replies", "reliability", "counted"),
+    [([], [7, 3, 3], 1, [7, 3, 3]), ([7] * 4, [7, 3, 3], (1 + 1.5) / (3 + 3), [7] * 4)],
+)
+def test_follow_ups_answers_count_as_far_as_they_are_reliable(boxed, replies, reliability, counted):
+    answers = [*boxed, None, None, None]
+    solvers = problem_run(answers=answers, attempt=range(len(answers)), role="solve", parents="")
+    parents = [str(len(boxed) + number) for number in range(3)]
+    asked = problem_run(answers=replies, attempt=[20, 21, 22], role="follow_up", parents=parents)
+    attempts = prepared(solvers, asked).attempts
+    assert attempts["late_right"].dropna().tolist() == [1, 0, 0]
+    assert attempts["reliability"].max() == pytest.approx(reliability)
+    assert attempts["answer"].dropna().tolist() == counted

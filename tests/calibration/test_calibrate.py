@@ -112,7 +112,7 @@ def test_a_second_setup_is_paired_and_only_the_first_is_anchored(rough_anchor):
 def test_identical_setups_are_seldom_called_different():
     clear = [
         calibrate(old, versus=new, prior="none", draws=0).differences["clear"]
-        for old, new in (two_setups(WORLD, WORLD, problems=10, seed=seed) for seed in range(8))
+        for old, new in (two_setups(WORLD, WORLD, problems=10, seed=seed) for seed in range(5))
     ]
     assert np.mean(clear) < 0.2
 

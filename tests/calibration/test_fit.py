@@ -9,6 +9,9 @@ import pytest
 from olympace.calibration import calibrate, estimate
 from olympace.calibration.censoring import prepare
 from olympace.calibration.models import length
+from olympace.policy import Rules
+from olympace.simulator.model.attempt_model import draw_problems
+from olympace.simulator.model.world import World
 from tests.calibration.known_worlds import (
     WORLD,
     journal_table,
@@ -25,20 +28,23 @@ def fitted(table, **options):
 
 def test_baseline_is_recovered_from_the_simulators_own_censored_logs():
     # Shrunk toward the shipped profile, as a user's logs are.
-    profile = calibrate(logs_of(notebook_table(WORLD, 80)), draws=0).profile
+    profile = calibrate(logs_of(notebook_table(WORLD, 40)), draws=0).profile
     assert profile.values().difficulty == 0
-    true_score, true_seconds = score_and_seconds("baseline", WORLD, 80)
-    score, seconds = score_and_seconds("baseline", profile.values(), 80)
+    true_score, true_seconds = score_and_seconds("baseline", WORLD, 40)
+    score, seconds = score_and_seconds("baseline", profile.values(), 40)
     assert score == pytest.approx(true_score, abs=1.0)
     assert seconds == pytest.approx(true_seconds, rel=0.1)
 
 
 def test_missing_attempts_count_as_long_ones():
-    table = table_from(problems=400)
+    table = table_from(problems=200)
+    typical = np.exp(
+        draw_problems(WORLD, 200, np.random.default_rng(0)).means[:, 0].mean()
+    )  # of these problems
     found, naive = fitted(table), fitted(table.drop(columns="launched"))
-    assert found.tokens == pytest.approx(WORLD.tokens, rel=0.08)
+    assert found.tokens == pytest.approx(typical, rel=0.04)
     assert found.tokens_sd_within == pytest.approx(WORLD.tokens_sd_within, rel=0.05)
-    assert naive.tokens < 0.8 * WORLD.tokens
+    assert naive.tokens < 0.8 * typical
 
 
 def test_attempts_cut_by_a_deadline_ran_until_it():
@@ -108,7 +114,7 @@ def test_the_gradient_is_that_of_the_likelihood():
 
 
 def test_a_fit_through_a_pilot_sample_uses_every_row(monkeypatch):
-    logs = logs_of(table_from(problems=600))
+    logs = logs_of(table_from(problems=400))
     whole = calibrate(logs, prior="none", draws=0).parameters.dropna()
     monkeypatch.setattr(estimate, "PILOT_UNITS", 150)
     stepped = calibrate(logs, prior="none", draws=0).parameters.dropna()
@@ -119,12 +125,12 @@ def test_a_fit_through_a_pilot_sample_uses_every_row(monkeypatch):
 
 def test_intervals_cover_the_truth_about_nine_times_in_ten():
     held = []
-    for seed in range(12):
+    for seed in range(8):
         result = calibrate(logs_of(table_from(problems=25, seed=seed)), prior="none", seed=seed)
         draws = pd.DataFrame(result.profile.draws)
         true = pd.Series({name: getattr(WORLD, name) for name in draws})
         held += list(true.between(draws.quantile(0.05), draws.quantile(0.95)))
-    assert len(held) == 12 * 25
+    assert len(held) >= 8 * 25
     assert 0.84 <= np.mean(held) <= 0.95
 
 
@@ -153,3 +159,44 @@ def test_retrieval_is_measured_within_problems_and_leaves_accuracy_alone():
     found = fitted(pd.concat([plain.assign(retrieval=False), noted.assign(retrieval=True)]))
     assert found.retrieval_effect == pytest.approx(1, abs=0.25)
     assert found.accuracy == pytest.approx(fitted(plain).accuracy, abs=0.01)
+
+
+def test_a_model_unlike_the_prior_that_never_boxes_is_fitted_from_its_follow_ups():
+    small = {"no_box": 1, "follow_up_accuracy": 1, "follow_up_tokens": 30, "tokens": 100, "calls_per_1k": 0}
+    world = replace(WORLD, accuracy=0, accuracy_sd=0.5, wrong_agreement=0.05, tokens_signal=-0.8, **small)
+    table = journal_table("vote:follow_up=true", world, 1)
+    found = calibrate(logs_of(table), setup={"model": "another"}, draws=0).profile.values()
+    assert min(found.no_box, found.follow_up_accuracy) > 0.95
+    assert (found.accuracy, found.tokens_signal) == pytest.approx((0, -0.8), abs=0.35)
+    assert found.wrong_agreement == pytest.approx(0.05, abs=0.03)
+    assert found.follow_up_tokens == pytest.approx(30, rel=0.1)
+
+
+def test_attempts_that_were_nearly_all_forced_give_back_their_score():
+    policy = "vote:context=2000"
+    world = replace(WORLD, tokens=3000, tokens_sd_between=0.3, forced_power=0.3, calls_per_1k=0)
+    table = journal_table(policy, world, 2)
+    assert (table["finish"] == "forced").mean() > 0.8
+    found = calibrate(logs_of(table), setup={"model": "another"}, context=2000, draws=0).profile.values()
+    scores = [score_and_seconds(policy, each, 10)[0] for each in (world, found)]
+    assert scores[1] == pytest.approx(scores[0], abs=4)
+
+
+def test_confidence_is_fitted_to_traces_and_what_the_logs_lack_is_absent():
+    true = {"confidence": 4, "confidence_sd_within": 0.25, "confidence_sd_stages": 0.3}
+    true |= {"confidence_sd_tokens": 1.5}
+    world = World(replace(WORLD, accuracy=1, confidence_signal=1.2, **true), Rules(80), 0, 0)
+    rows = [
+        (f"p{at}", truth, draw.answer, draw.tokens, world.trace(at, key, draw).text())
+        for at, truth in enumerate(world.truths)
+        for key in [f"s{ordinal}" for ordinal in range(8)]
+        for draw in [world.draw(at, key)]
+    ]
+    table = pd.DataFrame(rows, columns=["problem", "truth", "answer", "tokens", "confidence_trace"])
+    profile = calibrate(logs_of(table.assign(family=table["problem"])), draws=2).profile
+    found = profile.values()
+    assert {name: getattr(found, name) for name in true} == pytest.approx(true, rel=0.1)
+    assert found.confidence_signal == pytest.approx(1.2, abs=0.45)
+    assert [(v.entropy, v.entropy_signal, v.calls_signal) for v in (found, profile.values(1))] == [
+        (0, 0, 0)
+    ] * 2

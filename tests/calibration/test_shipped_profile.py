@@ -66,3 +66,12 @@ def test_starting_values_match_their_sources(shared):
     means = attempts.groupby("family")[["prompt", "output", "tokens"]].mean().mean()
     assert means["prompt"] == pytest.approx(start.prompt_tokens, rel=0.01)
     assert means["output"] / means["tokens"] == pytest.approx(start.tool_output_share, rel=0.01)
+
+
+def test_the_chance_of_a_forced_answer_matches_real_interim_answers(shared):
+    table = pd.read_csv(shared / "pools" / "qwen3-8b.csv").dropna()
+    start, interim = starting_profile().values(), table["interim_every_500"].str.split()
+    for share in (0.25, 0.5, 0.75, 0.9):
+        places = (share * table["tokens"] / 500).round().astype(int) - 1
+        same = [float(each[max(at, 0)]) for each, at in zip(interim, places, strict=True)] == table["answer"]
+        assert same.mean() == pytest.approx(start.forced_accuracy * share**start.forced_power, abs=0.04)

@@ -6,6 +6,7 @@ import pytest
 
 from olympace.calibration import calibrate, validate
 from olympace.calibration.synthetic_logs import draw_logs
+from olympace.calibration.validation_result import figures_shown
 from olympace.policy import Rules
 from olympace.simulator.model.world import World
 from tests.calibration.known_worlds import WORLD, logs_of, notebook_table, profile_of, table_from
@@ -36,7 +37,7 @@ def test_it_says_where_a_profile_is_wrong():
     assert any(finding.startswith("Typical tokens: the profile is too low") for finding in result.findings)
 
 
-def test_elapsed_times_worked_by_hand():
+def test_elapsed_times_of_a_worked_example():
     law = {"step_ms": 5, "step_ms_per_attempt": 1, "step_ms_per_100k": 0, "call_s": 0.5, "error_s": 2}
     rows = {"run": "r", "answer": 1, "tokens": [1000, 3000], "python_calls": [0, 4], "python_errors": [0, 1]}
     together = pd.DataFrame(rows | {"problem": "a", "family": "a", "launched": 3, "elapsed": 30})
@@ -68,13 +69,14 @@ def test_the_command_writes_plots_and_keeps_text_as_text(cli, tmp_path):
     assert cli("validate", tmp_path / "log.csv", "--json").json["problems"] == 8
 
 
-def test_replicas_come_from_the_model_that_the_simulator_plays():
+def test_replicas_come_from_the_model_that_the_simulator_draws():
     world, count = replace(WORLD, difficulty=0.4, tokens_signal=1, entropy_signal=-1), 6000
     design = pd.DataFrame({"problem": range(count), "launched": 8, "speculative": False})
     ours = draw_logs(design.assign(early_stop=np.nan, budget=np.nan, context=np.nan), world, 0)
     source = World(world, Rules(count), 0, 0)
-    theirs = pd.DataFrame(source.draw(problem, f"s{n}") for problem in range(count) for n in range(8))
-    theirs = theirs.rename(columns={"tool_calls": "calls", "tool_errors": "errors"})
+    theirs = pd.DataFrame(
+        dict(zip(("answer", "tokens", "calls", "errors", "entropy"), source.block(0), strict=False))
+    )
     theirs["problem_run"] = theirs.index // 8
     theirs["right"] = (theirs["answer"] == np.repeat(source.truths, 8)).where(theirs["answer"].notna())
 
@@ -88,3 +90,29 @@ def test_replicas_come_from_the_model_that_the_simulator_plays():
 
     assert figures(ours) == pytest.approx(figures(theirs), abs=0.06, rel=0.005)
     assert figures(ours)[-1] == pytest.approx(figures(theirs)[-1], abs=0.015)
+
+
+def test_on_a_pool_votes_and_policies_are_checked_too():
+    # Each problem has 12 right answers and 4 of one wrong answer, or the other way round.
+    rows = [
+        (f"p{at}", 1, 1 + ((attempt < 4) == (at < 16)), 5000) for at in range(20) for attempt in range(16)
+    ]
+    table = pd.DataFrame(rows, columns=["problem", "truth", "answer", "tokens"])
+    perfect = profile_of(replace(WORLD, accuracy=20, accuracy_sd=0, no_box=0, tokens=3000))
+    logs = logs_of(table.assign(family=table["problem"]))
+    result = validate(logs, profile=perfect, policies=["vote:attempts=1", "vote:attempts=16"], runs=12)
+    pool = result.pool.set_index("name")
+    assert pool.loc[["vote_1", "vote_16", "pass_16"], "logs"].tolist() == pytest.approx(
+        [32.5, 40, 50], abs=0.8
+    )
+    assert pool.loc[["vote_1", "pass_16"], "verdict"].tolist() == ["too high", "fits"]
+    assert pool.iloc[-1][["logs", "profile"]].tolist() == pytest.approx([7.5, 0], abs=2.5)
+    checks = result.to_frame()
+    assert f"fits {(checks['verdict'] == 'fits').sum()} of {len(checks)} checks" in repr(result)
+    assert "Vote of 16" in result._repr_html_()
+
+
+def test_a_narrow_miss_is_shown_with_enough_digits():
+    row = {"logs": 0.36004, "profile": 0.3, "low": 0.25, "high": 0.35996, "verdict": "too low"}
+    assert figures_shown(row) == ["0.36004", "0.30000", "0.25000", "0.35996"]
+    assert figures_shown(row | {"logs": 0.35995, "verdict": "fits"})[0] == "0.360"

@@ -57,3 +57,13 @@ def test_only_profiles_of_the_same_problems_are_comparable():
     assert "does not record" in problems_differ(one, load_profile(OLD))
     assert problems_differ(shipped, shipped.updated({"step_ms": 9}, "assumed", "a test")) is None
     assert problems_differ(fitted_to("a", range(9), "p", True), fitted_to("b", range(9), "q", True)) is None
+
+
+def test_a_profile_shows_itself_briefly_and_as_a_flat_table():
+    profile = load_profile()
+    marked = profile.model_copy(update={"setup": profile.setup.model_copy(update={"model": "<b>\nx"})})
+    assert str(marked) == repr(marked) and len(repr(marked).splitlines()) == 1 and len(repr(marked)) < 120
+    assert "<b>" not in marked._repr_html_() and len(marked._repr_html_()) < 3000
+    table = profile.to_frame().set_index("parameter")
+    assert table.loc["tokens", "low"] < profile.values().tokens < table.loc["tokens", "high"]
+    assert table.index.tolist() == list(profile.parameters)

@@ -81,3 +81,55 @@ def test_regimes():
         for each in ([1] * 4 + [2, 3, 4, 5], [1] * 3 + [None] * 5, [1, 1, 2, 2, 3, 3, 4, 4], [1, 2])
     ]
     assert kinds == ["consensus", "weak consensus", "chaos", "chaos"]
+
+
+def test_a_tail_makes_hard_problems_hopeless_and_leaves_easy_ones():
+    plain, steep = (World(Parameters(accuracy_tail=tail), Rules(3000), 0, 0).accuracies for tail in (0, 2.5))
+    assert (steep < 0.01).mean() > 8 * (plain < 0.01).mean()
+    assert steep[plain > 0.95] == pytest.approx(plain[plain > 0.95], abs=0.01)
+
+
+def test_agreement_and_signals_can_vary_by_problem():
+    def spreads(parameters):
+        _, right, lengths, _ = drawn(parameters)
+        wrong = drawn(replace(parameters, accuracy=-20))[0]
+        alike = wrong[:, :1] == wrong[:, 1:]
+        mixed = right[:, 0] & right[:, 2] & ~right[:, 1] & ~right[:, 3]
+        gaps = lengths[mixed, 0::2] - lengths[mixed, 1::2]
+        return alike.all(axis=1).mean(), np.corrcoef(gaps[:, 0], gaps[:, 1])[0, 1]
+
+    even, varied = spreads(EVEN), spreads(replace(EVEN, wrong_agreement_sd=2, signal_sd=2))
+    assert varied[0] > 4 * even[0]
+    assert (even[1], varied[1]) == pytest.approx((0, 2 / 3), abs=0.15)
+
+
+def test_an_attempt_at_the_token_cap_has_no_answer_and_entropy_can_be_absent():
+    block = World(replace(EVEN, token_cap=16_000, entropy=0), Rules(), 0, 0).block(0)
+    assert [answer is None for answer in block.answers] == [tokens == 16_000 for tokens in block.tokens]
+    assert (max(block.tokens), set(block.entropies)) == (16_000, {None})
+
+
+def test_the_reversed_scenario_turns_every_signal():
+    _, right, lengths, entropies = drawn(in_scenario(EVEN, "reversed-signal"))
+    assert gap(lengths, right) < -0.1 < 0.02 < gap(entropies, right)
+
+
+def test_a_forced_box_follows_a_power_of_the_work_done():
+    world = World(replace(EVEN, forced_accuracy=0.8, forced_power=2), Rules(3000), 0, 0)
+    draws = [world.draw(problem, "s0") for problem in range(3000)]
+    kept = [world.forced(at, "s0", draw, draw.tokens / 2) == draw.held for at, draw in enumerate(draws)]
+    assert np.mean(kept) == pytest.approx(0.2, abs=0.025)
+
+
+def test_a_trace_is_fixed_by_its_key_and_changes_nothing_else():
+    asked, other = World(EVEN, Rules(), 0, 0), World(EVEN, Rules(), 0, 0)
+    draw = asked.draw(3, "s1")
+    trace = asked.trace(3, "s1", draw)
+    assert trace.tokens == draw.tokens
+    assert asked.block(1) == other.block(1)
+    assert other.trace(3, "s0", draw) != other.trace(3, "s1", draw) == trace
+
+
+def test_an_unknown_role_is_an_error():
+    with pytest.raises(ValueError, match="unknown role"):
+        World(EVEN, Rules(), 0, 0).draw(0, "s0.x0")

@@ -31,9 +31,9 @@ NAMES = (
 )
 SHIFTS = ("accuracy_shift", "tokens_shift")  # a second set-up's lead, in log-odds and in log tokens
 
-Z = np.linspace(-4.4, 4.4, 45)
+Z = np.linspace(-4.2, 4.2, 36)
 LOG_Z_WEIGHTS = -(Z**2) / 2 - np.log(np.exp(-(Z**2) / 2).sum())
-_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(3)
 _ROOT_TAU = np.sqrt(2 * np.pi)
 _GOLDEN = 0.618034
 _CUT_STEP = 0.01  # cuts this close in log tokens are counted together

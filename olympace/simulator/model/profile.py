@@ -1,19 +1,24 @@
 """The profile: a world's parameters, where each came from, and the set-up that they describe."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from olympace.display import Displayed, Summary
 from olympace.errors import InputError, located, unknown_name
 from olympace.files import MEGABYTE, PathLike, read_text, write_text
 from olympace.policy.parameters import checked_values, declarations, overridden
 from olympace.simulator.model.parameters import Parameters
 from olympace.simulator.model.problem_set import ProblemSet
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = "olympace-profile"
 VERSION = 2
@@ -22,6 +27,7 @@ MAX_BYTES = 32 * MEGABYTE
 SHIPPED = Path(__file__).with_name("gpt-oss-120b-h100.json")
 DECLARED = declarations(Parameters())
 _ADDED = [each.name for each in fields(Parameters) if each.metadata.get("added")]
+_SHOWN = ("difficulty", "accuracy", "wrong_agreement", "tokens", "tokens_signal", "step_ms", "kv_capacity")
 _SAME_PROBLEMS = 0.9  # the overlap at which two sets count as one
 
 Origin = Literal["fitted", "anchored", "assumed"]
@@ -45,7 +51,7 @@ class Setup(_Record):
     prompt: str = "the public baseline notebook's and its forks'"
 
 
-class Profile(_Record):
+class Profile(Displayed, _Record):
     format: Literal["olympace-profile"] = "olympace-profile"
     version: Literal[1, 2] = 1  # of what is passed in; it is brought up to VERSION
     setup: Setup = Setup()
@@ -93,6 +99,30 @@ class Profile(_Record):
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.model_dump_json(indent=1) + "\n")
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each parameter. `low` and `high` hold the central 90% of its bootstrap draws."""
+        import pandas as pd
+
+        table = pd.DataFrame(
+            [entry.model_dump() for entry in self.parameters.values()], list(self.parameters)
+        )
+        draws = pd.DataFrame(list(self.draws), columns=table.index, dtype=float)
+        table = table.assign(low=draws.quantile(0.05), high=draws.quantile(0.95))
+        table["meaning"] = [DECLARED[name].about for name in table.index]
+        columns = ["value", "low", "high", "origin", "meaning", "source"]
+        return table[columns].rename_axis("parameter").reset_index()
+
+    def _summary(self) -> Summary:
+        origins = Counter(entry.origin for entry in self.parameters.values())
+        counts = ", ".join(f"{count} {origin}" for origin, count in origins.most_common())
+        headline = f"model {self.setup.model}, GPU {self.setup.gpu}; parameters: {counts}"
+        entries = {name: self.parameters[name] for name in _SHOWN}
+        rows = [(name, f"{e.value:,g}", e.origin, DECLARED[name].about) for name, e in entries.items()]
+        notes = ["`.to_frame()` has every parameter.", *self.notes[:2]]
+        return Summary(headline, ("Parameter", "Value", "Origin", "Meaning"), rows, notes)
+
+    __str__ = Displayed.__repr__
 
 
 def problems_differ(first: Profile, second: Profile) -> str | None:

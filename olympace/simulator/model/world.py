@@ -74,8 +74,6 @@ class BaseWorld:
             self._traces[problem, key, draw] = self._draw_trace(problem, key, draw)
         return self._traces[problem, key, draw]
 
-    play = draw  # until its callers have moved
-
     def forced(self, problem: int, key: str, draw: Draw, tokens: float) -> int | None:
         """The answer in a box forced from an attempt after `tokens` tokens."""
         # Two numbers from a hash: seeding a generator would cost ten times as much, and this is common.
