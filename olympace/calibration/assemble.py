@@ -23,6 +23,8 @@ def assemble(
     estimates: Estimates, prior: Profile, *, logs: str, draws: int, always: Collection[str] = ()
 ) -> tuple[Profile, pd.DataFrame]:
     """A parameter that the logs do not inform keeps the prior's value, and the prior's draws."""
+    if "accuracy" in estimates and estimates["accuracy"].from_data >= LEAST_FROM_DATA:
+        always = (*always, "accuracy_sd", "accuracy_tail")  # it was fitted with them, and needs their values
     fitted = {
         name: estimate
         for name, estimate in estimates.items()

@@ -75,7 +75,7 @@ def _numbered(table: pd.DataFrame) -> pd.DataFrame:
     rows[["calls", "errors"]] = table[["python_calls", "python_errors"]].astype(float).to_numpy()
     for name in ("attempt", "parents", "finish", "role", "started", "speculative", "retrieval"):
         rows[name] = table[name]
-    rows["arm"], rows["confidence_trace"] = table.get("arm", 0), table.get("confidence_trace", "")
+    rows["arm"], rows["confidence_trace"] = table.get("arm", 0), table["confidence_trace"]
     rows["run_name"], rows["id"] = table["run"], table["problem"]
     rows["run"] = codes(rows, ["arm", "run_name"])
     rows["family"] = pd.factorize(table["family"], sort=True)[0]

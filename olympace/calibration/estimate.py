@@ -85,15 +85,15 @@ def estimate(
     """Fit `names` to rows that have `unit`, `problem`, `family` and `kind`, and perhaps `measure`."""
     if rows.empty:
         return {}
-    rows = _renumbered(rows)
-    units = _weighed_units(rows)
+    rows = renumbered(rows)
+    units = weighed_units(rows)
     known = {**AUXILIARY, **prior}
     centre = np.array([to_scale(name, known[name]) for name in names])
     first = np.array([to_scale(name, {**known, **(start or {})}[name]) for name in names])
     covariance = prior_covariance(names)
 
     pilot, represents = _pilot(units)
-    sampled = build(_renumbered(rows[pilot[rows["unit"].to_numpy()]]))
+    sampled = build(renumbered(rows[pilot[rows["unit"].to_numpy()]]))
     weights = units["weight"].to_numpy()
     point, information = _optimum(sampled, (weights * represents)[pilot], centre, covariance, first)
     precision = _penalty(point - centre, covariance)[1]
@@ -119,11 +119,11 @@ def estimate(
     }
 
 
-def _renumbered(rows: pd.DataFrame) -> pd.DataFrame:
+def renumbered(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(unit=pd.factorize(rows["unit"], sort=True)[0])
 
 
-def _weighed_units(rows: pd.DataFrame) -> pd.DataFrame:
+def weighed_units(rows: pd.DataFrame) -> pd.DataFrame:
     measure = ["measure"] if "measure" in rows else []
     units = rows.groupby("unit")[["problem", "family", "kind", *measure]].first()
     parts = units.groupby(["problem", *measure])["kind"].transform("size")
@@ -140,7 +140,7 @@ def _pilot(units: pd.DataFrame) -> tuple[np.ndarray, Floats]:
 
 def _all_scores(build: Build, rows: pd.DataFrame, point: Floats) -> Floats:
     batches = rows.groupby(rows["unit"] // PILOT_UNITS)
-    return np.concatenate([build(_renumbered(batch))(point)[1] for _, batch in batches])
+    return np.concatenate([build(renumbered(batch))(point)[1] for _, batch in batches])
 
 
 def _penalty(gap: Floats, covariance: Floats) -> tuple[float, Floats]:

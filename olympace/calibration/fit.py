@@ -5,9 +5,18 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from olympace.calibration.censoring import Prepared
-from olympace.calibration.estimate import Estimate, Resampling, estimate
+from olympace.calibration.estimate import (
+    PILOT_UNITS,
+    Estimate,
+    Resampling,
+    estimate,
+    renumbered,
+    weighed_units,
+)
 from olympace.calibration.models import length
 from olympace.calibration.models.agreement import fit_agreement
 from olympace.calibration.models.confidence import fit_confidence
@@ -15,10 +24,12 @@ from olympace.calibration.models.signals import fit_signals
 from olympace.calibration.models.simple import fit_chance
 from olympace.calibration.models.speed import fit_speed, run_to_deadlines
 from olympace.calibration.scales import from_scale
+from olympace.simulator.model.attempt_model import steepened
 from olympace.simulator.model.parameters import Parameters
 from olympace.simulator.model.profile import DECLARED
 
 Estimates = dict[str, Estimate]
+_FEW_FAMILIES = 20  # with fewer, a gap in mean accuracy is mostly the prior's rightful pull
 
 
 def bounded(name: str, on_scale: float) -> float:
@@ -56,7 +67,33 @@ def fit_length(
     """
     likelihood = partial(length.LengthLikelihood, known=known)
     start = {"tokens": float(attempts.groupby("family")["tokens"].median().median())}
-    return estimate((*length.NAMES, *shifts), likelihood, attempts, prior, resampling, start)
+    found = estimate((*length.NAMES, *shifts), likelihood, attempts, prior, resampling, start)
+    if (labelled := attempts[attempts["labelled"]]).empty:
+        return found
+    shift = _accuracy_shift(labelled, np.array([each.centre for each in found.values()]), known)
+    return found | {"accuracy": found["accuracy"]._replace(centre=found["accuracy"].centre + shift)}
+
+
+def _accuracy_shift(attempts: pd.DataFrame, point: np.ndarray, known: Mapping[str, float]) -> float:
+    """What brings the model's mean accuracy to that of the logged problems.
+
+    Real lengths are not quite log-normal, and the likelihood gives up a few points of accuracy to suit them.
+    Accuracy is what a score is made of, so it is put back.
+    """
+    sampled = attempts["unit"].drop_duplicates().sample(frac=1, random_state=0).head(PILOT_UNITS)
+    rows = renumbered(attempts[attempts["unit"].isin(sampled)])
+    chances = length.LengthLikelihood(rows, known).problems(point)[0]
+    logged = np.average(chances, weights=weighed_units(rows)["weight"])
+    fitted = {name: from_scale(name, value) for name, value in zip(length.NAMES, point, strict=False)}
+    scores = fitted["accuracy"] - fitted["accuracy_sd"] * length.Z
+
+    def miss(shift: float) -> float:
+        accuracies = expit(steepened(scores + shift, fitted["accuracy_tail"]))
+        return float(accuracies @ np.exp(length.LOG_Z_WEIGHTS) - logged)
+
+    if not miss(-3) < 0 < miss(3):
+        return 0.0
+    return float(brentq(miss, -3, 3)) / (1 + (_FEW_FAMILIES / rows["family"].nunique()) ** 2)
 
 
 def without_notes(attempts: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from olympace.calibration.pool_checks import (
 )
 from olympace.calibration.validation_result import CHECK_COLUMNS, GOOD_ERROR, Validation, figures_shown
 from olympace.files import PathLike
-from olympace.logs import Logs
+from olympace.logs import Logs, setup_warnings
 from olympace.policy.contest_rules import checked_rules
 from olympace.policy.loading.spec import PolicyLike, load_policy
 from olympace.simulator.model.pool import Pool, pool_of
@@ -56,6 +56,7 @@ def validate(
     if len(compared) == 1:
         compared.insert(0, load_policy(POLICIES[0]))
     loaded, read = load_profile(profile), as_logs(logs, truth, columns)
+    warnings = setup_warnings(read.table)
     prepared = prepare(read.table, checked_context(context))
     parameters = loaded.values()
     timed = workloads(prepared, parameters)
@@ -78,7 +79,7 @@ def validate(
         parameters = replace(parameters, difficulty=0.0)
         findings.append("The anchor is set aside here: it describes the contest's problems, not these.")
     checks = run_checks(prepared, parameters, context, seed)
-    notes, on_pool = list(read.notes), pd.DataFrame(columns=CHECK_COLUMNS)
+    notes, on_pool = [*read.notes, *warnings], pd.DataFrame(columns=CHECK_COLUMNS)
     if pool := _pool_in(read, prepared):
         on_pool = vote_checks(pool, parameters, rules, seed, context)
         if depth(pool) < LEAST_FOR_POLICIES:
