@@ -2,13 +2,15 @@
 
 from statistics import fmean, median
 
-from olympace.policy import Rules
+from olympace.policy import Rules, load_policy
 from olympace.policy.presets import PRESETS
 from olympace.simulator import compare, load_profile
 from olympace.simulator.model.world import BLOCK, World
+from olympace.simulator.montecarlo.batches import Batch, Worlds, measure
+from olympace.simulator.montecarlo.differences import paired
 from olympace.text import clock
 
-SEED, RUNS = 7000, 1000
+SEED, RUNS = 7000, 200
 JUDGED_VARIANTS = [
     "judged:attempts=4,judges=3,judge_stop=2",
     "judged:judges=3,judge_stop=2",
@@ -22,21 +24,25 @@ OTHERS = ["baseline:corpus=example", "baseline:eagle3=true", "baseline:attempts=
 
 
 def scores():
-    presets = [name for name in PRESETS if name != "pace"]  # it has a page of its own
-    comparison = compare([*presets, *OTHERS, *JUDGED_VARIANTS], runs=RUNS // 2, stress_runs=0, seed=SEED)
-    for each in comparison.policies:
-        half = each.delta_ci[1] - each.delta
-        gap = f"{each.delta:+.2f} ± {half:.2f}"
-        print(f"| `{each.name}` | {each.mean:.1f} | {gap} | {clock(each.mean_seconds)} |")
+    presets = [name for name in PRESETS if not name.startswith("pace")]  # it has a page of its own
+    policies = tuple(load_policy(name) for name in [*presets, *OTHERS, *JUDGED_VARIANTS])
+    samples = measure(Batch(policies, Worlds(load_profile().values(), Rules(), SEED), range(RUNS))).samples
+    for policy, sample in zip(policies, samples, strict=True):
+        gain = paired(sample, samples[0])
+        gap = f"{gain.mean:+.2f} ± {gain.interval()[1] - gain.mean:.2f}"
+        time = clock(sample.column("seconds").mean())
+        print(f"| `{policy.name}` | {sample.scores.mean():.1f} | {gap} | {time} |", flush=True)
 
 
 def rerun_spread():
-    sets = [compare("baseline", runs=200, same_problems=True, seed=seed).policies[0].sd for seed in range(20)]
+    sets = [
+        compare("baseline", runs=60, same_problems=True, seed=s, workers=1).policies[0].sd for s in range(12)
+    ]
     print(f"SD on one problem set: median {median(sets):.2f}, from {min(sets):.2f} to {max(sets):.2f}")
 
 
 def pass_at_k():
-    world = World(load_profile().values(), Rules(problems=20 * RUNS), SEED, 0)
+    world = World(load_profile().values(), Rules(problems=20_000), SEED, 0)
     blocks = [world.block(index).answers for index in range(13)]
     for k in (3, 20, 100):
         found = (
