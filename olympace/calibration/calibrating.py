@@ -22,6 +22,7 @@ from olympace.calibration.prior import CREDIT, credit_for, starting_profile
 from olympace.calibration.result import Calibration as Calibration
 from olympace.calibration.run_check import check_runs
 from olympace.calibration.screening import screened
+from olympace.calibration.tested_signals import no_surer_than_votes
 from olympace.errors import InputError
 from olympace.files import PathLike
 from olympace.logs import Logs, LogsLike, read_logs, setup_warnings
@@ -86,7 +87,8 @@ def calibrate(
     def finish(arm: int, start: Profile, start_name: str, always: Iterable[str] = ()) -> Calibration:
         own_logs, measured = both[arm], logged[arm].measured
         sources = listed(own_logs.table["source"].unique())
-        profile, moved = _assembled(estimates[arm], start, arms[arm], measured, sources, draws, tuple(always))
+        found = no_surer_than_votes(estimates[arm], own_logs.table)
+        profile, moved = _assembled(found, start, arms[arm], measured, sources, draws, tuple(always))
         fitted = set(moved.loc[moved["verdict"] != KEPT, "parameter"])
         said = findings(profile, start, start_name, fitted)
         checks, failed = check_runs(logged[arm].journals, profile, seed, trust_policy)

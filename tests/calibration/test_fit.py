@@ -9,6 +9,8 @@ import pytest
 from olympace.calibration import calibrate, estimate
 from olympace.calibration.censoring import prepare
 from olympace.calibration.models import length
+from olympace.calibration.tested_signals import no_surer_than_votes
+from olympace.calibration.voting.signals import real_signals
 from olympace.policy import Rules
 from olympace.simulator.model.attempt_model import draw_problems
 from olympace.simulator.model.world import World
@@ -200,3 +202,14 @@ def test_confidence_is_fitted_to_traces_and_what_the_logs_lack_is_absent():
     assert [(v.entropy, v.entropy_signal, v.calls_signal) for v in (found, profile.values(1))] == [
         (0, 0, 0)
     ] * 2
+
+
+@pytest.mark.parametrize(("problems", "real"), [(2, False), (12, True)])
+def test_a_signal_is_claimed_only_where_votes_finds_it(problems, real):
+    rows = [(f"p{at}", 1, 1 + n % 2, 1000 * (1 + n % 2) + n) for at in range(problems) for n in range(8)]
+    table = pd.DataFrame(rows, columns=["problem", "truth", "answer", "tokens"])
+    table = logs_of(table.assign(family=table["problem"], finish="answered")).table
+    sure = estimate.Estimate(-1.0, 0.1, np.array([-0.1, 0.1]), 0.9, problems)
+    tested = no_surer_than_votes({"tokens_signal": sure}, table)["tokens_signal"]
+    assert (real_signals(table)["tokens"] == -1) == real == (tested.centre + 1.645 * tested.sd < 0)
+    assert tested.deviations[1] == pytest.approx(tested.sd)
