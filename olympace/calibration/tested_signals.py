@@ -7,7 +7,6 @@ import pandas as pd
 
 from olympace.calibration.assemble import Z_90
 from olympace.calibration.fit import Estimates
-from olympace.calibration.voting.signals import real_signals
 
 _TESTED_AS = {
     "tokens_signal": "tokens",
@@ -20,6 +19,8 @@ _PAST_ZERO = 1.02  # so that rounding leaves zero inside
 
 def no_surer_than_votes(estimates: Estimates, table: pd.DataFrame) -> Estimates:
     """Where the test does not bear a signal out, its interval and its draws are widened to include zero."""
+    from olympace.calibration.voting.signals import real_signals  # `voting` imports `calibrating`
+
     claimed = {
         name: found
         for name, found in estimates.items()
