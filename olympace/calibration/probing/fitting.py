@@ -79,7 +79,8 @@ def probe(
     with needs_extra("solver"):
         from olympace.calibration.probing.measuring import measure
         from olympace.live.run.clock import Clock
-        from olympace.live.server.client import Client, ServerFault, base_url
+        from olympace.live.server.client import Client, base_url
+        from olympace.live.server.faults import ServerFault
     root, clock = base_url(url), Clock()
 
     async def run() -> "Measured":

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from olympace.errors import InputError
 from olympace.live.run.clock import Clock
-from olympace.live.server.client import REFUSED, Client, ServerFault
+from olympace.live.server.client import Client
+from olympace.live.server.faults import REFUSED, ServerFault
 from olympace.live.server.startup import context_of, served_kv_tokens, served_model
 from olympace.policy.settings import Sampling
 
