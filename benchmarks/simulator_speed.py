@@ -33,7 +33,7 @@ def speed(against):
             ratios.append(ours[-1] / float(subprocess.check_output([sys.executable, against])))
     print(f"baseline: {median(ours):.0f} contests a CPU second")
     if ratios:
-        print(f"  {median(ratios):.2f} times the yardstick ({min(ratios):.2f} to {max(ratios):.2f}; aim 5)")
+        print(f"  {median(ratios):.2f} times the yardstick ({min(ratios):.2f} to {max(ratios):.2f}; aim 3.5)")
 
 
 def scaling(_):

@@ -1,21 +1,21 @@
 """The simulated server: it carries out the referee's commands, with a world's attempts on the GPU."""
 
-from itertools import cycle, repeat
+from itertools import groupby
 from math import floor
+from operator import attrgetter
 from typing import Any
-
-import numpy as np
 
 from olympace.policy import attempt_id
 from olympace.policy.confidence import NO_CONFIDENCE, Confidence, Trace
-from olympace.policy.records import Ending, Role, Start
+from olympace.policy.records import Ending, Role
 from olympace.policy.referee.protocol import Ended, Order, Progress
 from olympace.policy.roles import ROLES, quotation_room, token_cap
-from olympace.policy.settings import FORCING_ROOM, Settings
+from olympace.policy.settings import Settings
 from olympace.simulator.model.drawn_confidence import DrawnConfidence
 from olympace.simulator.model.draws import Draw, Parent
 from olympace.simulator.model.gpu import Gpu, Job, Prefix
-from olympace.simulator.model.world import BLOCK, BaseWorld
+from olympace.simulator.model.jobs import JobMaker
+from olympace.simulator.model.world import BaseWorld
 
 FORCED_TOKENS = 8
 _FEATURE_OF = {
@@ -25,11 +25,8 @@ _FEATURE_OF = {
     Role.FOLLOW_UP: "follow_ups",
 }
 # Looking up a member of an enumeration is slow, and these are needed for every attempt.
-_SOLVE, _ANSWERED, _NO_ANSWER, _FORCED = Role.SOLVE, Ending.ANSWERED, Ending.NO_ANSWER, Ending.FORCED
-
-
-def _is_plain(start: Start) -> bool:
-    return start.role is _SOLVE and not start.notes and start.max_tokens is None and start.variant is None
+_SOLVE, _FORCED = Role.SOLVE, Ending.FORCED
+_START = attrgetter("start")
 
 
 class Engine:
@@ -40,13 +37,8 @@ class Engine:
         )
         self.features: set[str] = set()  # what the policy has used beyond plain solvers
         self._world, self._settings = world, settings
-        self._room = self.context_limit - FORCING_ROOM
-        self._turns = settings.sampling.turns
-        self._growth = 1 + world.parameters.tool_output_share
-        self._prompt = round(world.parameters.prompt_tokens)
-        self._has_logprobs = settings.sampling.logprobs > 0
+        self._maker = JobMaker(world, settings, self.context_limit)
         self._draws: dict[tuple[int, str], Draw] = {}  # but for plain solvers, which the world can draw again
-        self._blocks: dict[int, list[Job]] = {}
         self.begin(0, 0.0)
 
     def begin(self, problem: int, now: float) -> None:
@@ -57,28 +49,24 @@ class Engine:
         self.gpu.reset(now)
 
     def launch(self, orders: tuple[Order, ...]) -> None:
-        if not self._jobs:
+        """Alike plain solvers start in one go, and the others one by one."""
+        opening = not self._jobs
+        if opening:
             self.gpu.stall(self._world.parameters.problem_s)
-            if self._open_plainly(orders):
-                return
-        for order in orders:
-            if _is_plain(order.start):
-                block, place = divmod(order.ordinal, BLOCK)
-                job = self._jobs[order.id] = self._solver_jobs(block)[self._problem * BLOCK + place]
-                self.gpu.start(job)
+        for start, group in groupby(orders, _START):
+            alike = list(group)
+            if start.role is not _SOLVE or start.notes or start.max_tokens or start.variant is not None:
+                for order in alike:
+                    self._start(order)
+                continue
+            jobs = self._maker.plain_solvers(self._problem, alike[0].ordinal, len(alike))
+            for job in jobs:
+                self._jobs[job.id] = job
+            if opening and len(jobs) == len(orders) and len(jobs) * self._maker.prompt < self.gpu.capacity:
+                self.gpu.open_with(jobs, self._maker.prompt)
             else:
-                self._start(order)
-
-    def _open_plainly(self, orders: tuple[Order, ...]) -> bool:
-        """Most problems open with a few plain solvers, which can start in one go."""
-        starts, count = [order.start for order in orders], len(orders)
-        fits = count <= BLOCK and count * self._prompt < self.gpu.capacity
-        if not (fits and _is_plain(starts[0]) and starts.count(starts[0]) == count):
-            return False
-        jobs = self._solver_jobs(0)[self._problem * BLOCK : self._problem * BLOCK + count]
-        self._jobs = {job.id: job for job in jobs}
-        self.gpu.open_with(jobs, self._prompt)
-        return True
+                for job in jobs:
+                    self.gpu.start(job)
 
     def cancel(self, ids: tuple[str, ...]) -> None:
         self._cancelled |= {id: self.progress(id) for id in ids}
@@ -137,7 +125,7 @@ class Engine:
         confidence: Any = DrawnConfidence(self._confidence, self._problem, id, tokens)
         return Progress(
             tokens,
-            floor(job.context - left * self._growth),
+            floor(job.context - left * self._maker.growth),
             floor(job.tool_calls * done),
             floor(job.tool_errors * done),
             confidence,
@@ -145,7 +133,7 @@ class Engine:
 
     def trace(self, problem: int, id: str, tokens: int) -> Trace | None:
         """Of an attempt's first `tokens` tokens."""
-        if not (self._has_logprobs and tokens):
+        if not (self._settings.sampling.logprobs and tokens):
             return None
         whole = self._world.trace(problem, id, self._draw_of(problem, id))
         return whole and whole.cut(tokens)
@@ -161,31 +149,8 @@ class Engine:
         trace = self.trace(problem, id, tokens)
         return trace.confidence(self._settings.sampling.confidence_window) if trace else NO_CONFIDENCE
 
-    def _solver_jobs(self, index: int) -> list[Job]:
-        """The jobs for one of the world's blocks, made column by column, since most attempts are these."""
-        if index in self._blocks:
-            return self._blocks[index]
-        block = self._world.block(index)
-        ids = [attempt_id.make(_SOLVE, index * BLOCK + place) for place in range(BLOCK)]
-        endings = [_NO_ANSWER if answer is None else _ANSWERED for answer in block.answers]
-        contexts = self._prompt + (np.array(block.tokens) * self._growth).astype(np.int64)
-        entropies = block.entropies if self._has_logprobs else repeat(None)
-        columns = (
-            endings,
-            block.answers,
-            block.tokens,
-            contexts.tolist(),
-            block.tool_calls,
-            block.tool_errors,
-            entropies,
-        )
-        jobs = self._blocks[index] = list(map(Job, cycle(ids), *columns))
-        for row in np.flatnonzero((contexts > self._room) | (np.array(block.tool_calls) >= self._turns)):
-            self._limit(jobs[row], _SOLVE, self._prompt, None)
-        return jobs
-
     def _start(self, order: Order) -> None:
-        start, prompt, unread, prefix = order.start, self._prompt, 0, None
+        start, prompt, unread, prefix = order.start, self._maker.prompt, 0, None
         notes = start.notes and self._gives_notes()
         parents = [self._parent(id) for id in start.parents]
         if ROLES[start.role].forks:
@@ -194,24 +159,16 @@ class Engine:
             self.gpu.stall(self._world.parameters.fork_s)
         elif parents or notes:
             if notes:
-                prompt += max(0, min(round(self._world.parameters.retrieval_tokens), self._room - prompt))
+                wanted = round(self._world.parameters.retrieval_tokens)
+                prompt += max(0, min(wanted, self._maker.room - prompt))
             share = quotation_room(start, self.context_limit, prompt) // max(1, len(parents))
             prompt += sum(min(parent.tokens, share) for parent in parents)
-            unread = prompt - self._prompt
+            unread = prompt - self._maker.prompt
         draw = self._draws[self._problem, order.id] = self._world.draw(
             self._problem, order.id, parents, notes
         )
-        job = self._jobs[order.id] = Job(
-            order.id,
-            _NO_ANSWER if draw.answer is None else _ANSWERED,
-            draw.answer,
-            draw.tokens,
-            prompt + int(draw.tokens * self._growth),
-            draw.tool_calls,
-            draw.tool_errors,
-            draw.entropy if self._has_logprobs else None,
-        )
-        self._limit(job, start.role, prompt, token_cap(start, self.context_limit))
+        cap = token_cap(start, self.context_limit)
+        job = self._jobs[order.id] = self._maker.of_draw(order.id, draw, start.role, prompt, cap)
         self.gpu.start(job, unread, prefix)
         if start.role is not _SOLVE:
             self.features.add(_FEATURE_OF.get(start.role, start.role))
@@ -235,16 +192,3 @@ class Engine:
         answer = None if id in self._cancelled else self._jobs[id].answer
         retells = not ROLES[attempt_id.role_of(id)].answers
         return Parent(draw, draw.held if retells else answer, self.progress(id).tokens)
-
-    def _limit(self, job: Job, role: Role, prompt: int, cap: int | None) -> None:
-        """Cut a job to what the context limit, its token cap and the turn limit allow."""
-        tokens = min(cap or job.tokens, int((self._room - prompt) / self._growth))
-        if job.tool_calls >= self._turns:
-            tokens = min(tokens, job.tokens * self._turns // (job.tool_calls + 1))
-        if tokens < job.tokens:
-            tokens = max(1, tokens)
-            job.tool_calls = job.tool_calls * tokens // job.tokens
-            job.tool_errors = job.tool_errors * tokens // job.tokens
-            job.tokens, job.context = tokens, prompt + int(tokens * self._growth)
-            forced = self._settings.sampling.force_box and ROLES[role].answers
-            job.ending, job.answer = _FORCED if forced else Ending.CUT_OFF, None

@@ -97,9 +97,9 @@ class Gpu:
 
     def open_with(self, jobs: list[Job], prompt: int) -> None:
         """Start a problem's first jobs together. They must fit, each with a prompt of `prompt` tokens."""
-        for job in jobs:
+        for admission, job in enumerate(jobs):
             job.last_step = job.tokens
-        self._decoding = [(job.tokens, admission, job) for admission, job in enumerate(jobs)]
+            self._decoding.append((job.tokens, admission, job))
         heapify(self._decoding)
         self._admissions, self._held = len(jobs), float(prompt * len(jobs))
 
