@@ -30,7 +30,7 @@ from olympace.policy.presets import PRESETS
 CLEAN_UP_S = 10.0
 
 
-class Survival(NamedTuple):
+class Result(NamedTuple):
     policy: str
     seed: int
     kills: int
@@ -38,7 +38,7 @@ class Survival(NamedTuple):
     complaints: list[str]
 
 
-def survive(policy: str, seed: int, problems: int, kills: int, *more: str) -> Survival:
+def run_with_kills(policy: str, seed: int, problems: int, kills: int, *more: str) -> Result:
     random, complaints, killed = Random(seed), [], 0
     with tempfile.TemporaryDirectory() as scratch:
         folder, temporary = Path(scratch, "run"), Path(scratch, "t")
@@ -46,21 +46,21 @@ def survive(policy: str, seed: int, problems: int, kills: int, *more: str) -> Su
         command = [sys.executable, "-m", "olympace", "rehearse", policy, "--faults", "--seed", str(seed)]
         command += ["--problems", str(problems), "-o", str(folder), *more]
         given: list[ProblemRecord] = []
-        for life in range(kills + 1):
+        for start in range(kills + 1):
             with Path(scratch, "log").open("w") as log:
                 run = subprocess.Popen(
                     command, stdout=log, stderr=log, env=os.environ | {"TMPDIR": str(temporary)}
                 )
             # The moment is drawn in lines of the journal, so that it does not depend on the machine's speed.
             moment = (
-                _lines(folder) + random.randint(2, 24 * problems // (kills + 1)) if life < kills else None
+                _lines(folder) + random.randint(2, 24 * problems // (kills + 1)) if start < kills else None
             )
-            family = _watch(run, folder, moment, random.random() / 5)
+            descendants = _watch(run, folder, moment, random.random() / 5)
             killed += run.returncode == -9
             said = Path(scratch, "log").read_text()
             if run.returncode not in (0, -9) or "Traceback" in said:
                 complaints.append(f"exit status {run.returncode}: {said[-1500:]}")
-            complaints += _leftovers(family, temporary)
+            complaints += _leftovers(descendants, temporary)
             journal = read_journal(folder)
             if journal.problems[: len(given)] != given:
                 complaints.append("an answer was lost or changed")
@@ -74,7 +74,7 @@ def survive(policy: str, seed: int, problems: int, kills: int, *more: str) -> Su
         if replay(folder).mismatches:
             complaints.append("its replay differs")
     faults = Counter(fault.kind for fault in journal.faults if fault.attempt or fault.kind == "policy fault")
-    return Survival(policy, seed, killed, faults, complaints)
+    return Result(policy, seed, killed, faults, complaints)
 
 
 def _lines(folder: Path) -> int:
@@ -86,7 +86,7 @@ def _watch(
     run: subprocess.Popen[bytes], folder: Path, moment: int | None, delay_s: float
 ) -> set[psutil.Process]:
     """Wait for the run's end, or kill it at `moment`. Returns every descendant that was seen."""
-    family: set[psutil.Process] = set()
+    descendants: set[psutil.Process] = set()
     for poll in count():
         if run.poll() is not None:
             break
@@ -94,18 +94,18 @@ def _watch(
         time.sleep(delay_s if due else 0.2)
         if due or poll % 10 == 0:
             with suppress(psutil.Error):
-                family.update(psutil.Process(run.pid).children(recursive=True))
+                descendants.update(psutil.Process(run.pid).children(recursive=True))
         if due:
             run.kill()
             run.wait()
-    return family
+    return descendants
 
 
-def _leftovers(family: set[psutil.Process], temporary: Path) -> list[str]:
+def _leftovers(descendants: set[psutil.Process], temporary: Path) -> list[str]:
     deadline = time.monotonic() + CLEAN_UP_S
     while True:
         left = [str(path) for path in temporary.iterdir()]
-        for process in family:
+        for process in descendants:
             with suppress(psutil.Error):
                 if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                     left.append(" ".join(process.cmdline()))
@@ -123,9 +123,9 @@ def main() -> int:
     arguments = parser.parse_args()
     more = ["--profile", arguments.profile] if arguments.profile else []
 
-    def run(number: int) -> Survival:
+    def run(number: int) -> Result:
         policy = arguments.policies[number % len(arguments.policies)]
-        return survive(
+        return run_with_kills(
             policy, arguments.first_seed + number, arguments.problems, arguments.kills * (number % 2), *more
         )
 

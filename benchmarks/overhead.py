@@ -56,7 +56,7 @@ def cost(interval: int, context: int) -> tuple[float, float]:
             while True:
                 time.sleep(0.25)
                 group = solver._run.driver.group
-                if group and (so_far := sum(each[0] for each in group.progress().values())) >= tokens:
+                if group and (so_far := sum(each.tokens for each in group.counts().values())) >= tokens:
                     return time.process_time(), so_far
 
         (began, first), (ended, last) = reading_at(1600), reading_at(9000)
@@ -67,7 +67,7 @@ def cost(interval: int, context: int) -> tuple[float, float]:
 def gaps(problems: int = 6) -> list[float]:
     """Seconds from each answer to the next problem's first request. Half of the attempts are cut off."""
     sent, stream, found = [], Client.stream, []
-    Client.stream = lambda *arguments: sent.append(time.monotonic()) or stream(*arguments)
+    Client.stream = lambda *given, **named: sent.append(time.monotonic()) or stream(*given, **named)
     values = {"tokens": 400, "tokens_sd_within": 0.3, "calls_per_1k": 5, "accuracy": 20}
     with served("baseline", **values) as url, Solver("baseline", url=url) as solver:
         solver.answer("first", "Simulated problem" + " word" * 30_000)
@@ -90,9 +90,9 @@ def main() -> int:
         )
     longest = max(gaps())
     print(f"At most {longest:.3f} s from an answer to the next request")
-    too_dear = any(share > 0.1 for share, _ in costs.values())
+    too_costly = any(share > 0.1 for share, _ in costs.values())
     grows = any(costs[interval, 50_000][1] > 1.5 * costs[interval, 100][1] for interval in (200, 1))
-    return int(too_dear or grows or longest > 0.3)
+    return int(too_costly or grows or longest > 0.3)
 
 
 if __name__ == "__main__":

@@ -14,21 +14,23 @@ from olympace.simulator import load_profile
 from tests.compatibility.results import FORMATS
 
 EXAMPLE_LOG = Path(__file__).parents[2] / "examples" / "attempts.csv"
+_LOG_LINES = 81  # ten problems
 _SMALL = "--runs 2 --problems 2 --workers 1"
 _ONE_ATTEMPT = "vote:attempts=1,python=false"
 RUNS = {
     "break-even": f"speed --policy baseline {_SMALL}",
-    "calibrate": "log.csv -o a.json --draws 4 --versus log.csv --versus-output b.json --workers 1",
+    "calibrate": "log.csv -o a.json --draws 2 --versus log.csv --versus-output b.json --workers 1",
+    "collect": "half-run-problems.csv --url {url} --attempts 1 --concurrency 2 --policy {policy} -o c",
     "compare": f"baseline vote --stress-runs 2 {_SMALL}",
     "export": "half-run-v1 -o set.jsonl",
     "import": "attempts-v1.csv -o table.csv",
     "kaggle": "baseline -o entry --user ada --runs 2",
     "policies": "baseline",
     "probe": "--url {url} -o probed.json --batch 1 --batch 2 --context 50 --context 2000 --seconds 0.02",
-    "rehearse": f"{_ONE_ATTEMPT} --problems 1 --profile brief.json -o rehearsed",
+    "rehearse": "{policy} --problems 1 --profile brief.json -o rehearsed",
     "replay": "half-run-v1 --policy vote",
     "report": "run-v1 -o run.html",
-    "solve": f"half-run-problems.csv --url {{url}} --policy {_ONE_ATTEMPT} -o solved",
+    "solve": "half-run-problems.csv --url {url} --policy {policy} -o solved",
     "sweep": f"baseline attempts=2,3 {_SMALL}",
     "tune": f"vote -o tuned.toml --range attempts=2:3 --trials 1 --scenario profile {_SMALL}",
     "validate": "log.csv",
@@ -48,9 +50,9 @@ def printed_keys(command):
         served if "{url}" in RUNS[command] else nullcontext() as server,
     ):
         shutil.copytree(FORMATS, folder, dirs_exist_ok=True)
-        shutil.copy(EXAMPLE_LOG, "log.csv")
+        Path("log.csv").write_text("".join(EXAMPLE_LOG.read_text().splitlines(keepends=True)[:_LOG_LINES]))
         brief_profile().save("brief.json")
-        arguments = shlex.split(RUNS[command].format(url=server and server.url))
+        arguments = shlex.split(RUNS[command].format(url=server and server.url, policy=_ONE_ATTEMPT))
         with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
             main([command, *arguments, "--json"])
     return keys_of(json.loads(printed.getvalue()), f"{command} --json ")

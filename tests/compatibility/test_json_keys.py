@@ -16,11 +16,12 @@ def test_a_command_still_prints_every_released_key(command):
         assert key_breaks(keys, current) == []
 
 
-def test_every_released_command_has_a_run_and_recorded_keys():
+def test_every_command_has_a_run_and_every_released_one_has_recorded_keys():
     commands = typer.main.get_command(build_app()).commands
+    assert commands.keys() == RUNS.keys()
     for release in releases():
         released = {name for name in commands if f"olympace {name}" in recorded(release, "surface")}
-        assert released == {path.split()[0] for path in recorded(release, "json")} <= RUNS.keys()
+        assert released == {path.split()[0] for path in recorded(release, "json")}
 
 
 @pytest.mark.parametrize(

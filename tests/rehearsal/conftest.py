@@ -1,6 +1,18 @@
+from functools import partial
+
 import pytest
 
+from benchmarks.outages import PolicyInThisProcess
+from olympace.live.run import session
+from olympace.rehearsal import rehearsing
 from olympace.simulator.model.profile import load_profile
+
+
+@pytest.fixture
+def few_processes(monkeypatch):
+    """Starting the policy's process and a pool of kernels would be most of a short rehearsal's time."""
+    monkeypatch.setattr(rehearsing, "Plan", partial(session.Plan, policy_process=PolicyInThisProcess))
+    monkeypatch.setattr(session, "WARM_KERNELS", 2)
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ def test_the_check_fails_if_a_404_is_taken_for_a_refusal(monkeypatch):
     async def never_waits(*_):
         return False
 
-    case = Case("baseline", "harmony", 1800, {"404": 0.1})
+    case = Case("vote:attempts=2", "harmony", 1800, {"404": 0.5})
     assert check(case, 0).complaints == []
     monkeypatch.setattr(client, "kind_of_status", lambda _: REFUSED)
     monkeypatch.setattr(Gate, "wait_out", never_waits)

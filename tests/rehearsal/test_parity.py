@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks.parity import parity
 
+pytestmark = pytest.mark.usefixtures("few_processes")
+
 
 def agreeing(found):
     assert (found.agreeing, found.mismatches, found.faults) == (found.problems, 0, 0)

@@ -1,10 +1,12 @@
 """The `rehearse` command and call, and faults of one attempt."""
 
 from itertools import count
+from unittest.mock import Mock
 
 import pytest
 
-from benchmarks.faults import survive
+from benchmarks.faults import run_with_kills
+from olympace.cli.commands import rehearse as command
 from olympace.journal import read_journal
 from olympace.live import replay
 from olympace.policy import Ending
@@ -12,16 +14,18 @@ from olympace.rehearsal import rehearse
 from olympace.rehearsal.faults import of_attempt
 from olympace.rehearsal.outages import RESTART_S
 
+pytestmark = pytest.mark.usefixtures("few_processes")
+
 
 def test_faults_and_kills_lose_no_answer_and_leave_nothing_behind(brief_profile, tmp_path):
     brief_profile.save(tmp_path / "brief.json")
-    found = survive("vote:attempts=4", 3, 3, 1, "--profile", str(tmp_path / "brief.json"))
+    found = run_with_kills("vote:attempts=2", 3, 3, 1, "--profile", str(tmp_path / "brief.json"))
     assert (found.complaints, found.kills) == ([], 1)
 
 
-def test_pace_ends_in_time_with_faults_on(brief_profile, tmp_path):
+def test_pace_ends_in_time_with_faults_on(tiny_profile, tmp_path):
     journal = rehearse(
-        "pace:python=false", folder=tmp_path, problems=3, limit_s=150, profile=brief_profile, faults=True
+        "pace:python=false", folder=tmp_path, problems=3, limit_s=150, profile=tiny_profile, faults=True
     )
     assert len(journal.problems) == 3 and journal.clock_s <= 150
     assert journal.faults and not any(problem.policy_fault for problem in journal.problems)
@@ -47,11 +51,16 @@ def outcomes(journal):
         ("empty", "empty completion"),
     ],
 )
-def test_a_passing_fault_of_the_server_costs_time_and_no_answer(brief_profile, tmp_path, fault, noted):
-    same = {"problems": 1, "limit_s": 2000, "profile": brief_profile, "show": False}
+@pytest.mark.parametrize("backend", ["harmony", "chat"])
+def test_a_passing_fault_of_the_server_costs_time_and_no_answer(
+    tiny_profile, tmp_path, fault, noted, backend
+):
+    policy = f"vote:attempts=2,python=false,backend={backend}"
+    noted = "error in stream" if (fault, backend) == ("header", "chat") else noted
+    same = {"problems": 1, "limit_s": 2000, "profile": tiny_profile, "show": False}
     same["seed"] = seed_where({fault: 1}, lambda drawn: drawn[0].times == drawn[1].times == 1)
-    calm = rehearse("vote:attempts=2,python=false", folder=tmp_path / "calm", **same)
-    rough = rehearse("vote:attempts=2,python=false", folder=tmp_path / "rough", faults={fault: 1}, **same)
+    calm = rehearse(policy, folder=tmp_path / "calm", **same)
+    rough = rehearse(policy, folder=tmp_path / "rough", faults={fault: 1}, **same)
     assert outcomes(rough) == outcomes(calm)
     assert noted in {each.kind for each in rough.faults} and not calm.faults
     assert rough.clock_s >= {"stall": 90, "death": RESTART_S}.get(fault, 0)
@@ -83,7 +92,7 @@ def test_code_that_hangs_floods_or_kills_its_kernel_costs_one_call(brief_profile
 
 def test_the_command_says_that_its_answers_are_simulated(cli, brief_profile, tmp_path):
     brief_profile.save(tmp_path / "brief.json")
-    command = [
+    arguments = [
         "rehearse",
         "vote:attempts=1,python=false",
         "--problems",
@@ -91,10 +100,19 @@ def test_the_command_says_that_its_answers_are_simulated(cli, brief_profile, tmp
         "--profile",
         tmp_path / "brief.json",
     ]
-    command += ["-o", tmp_path / "run"]
-    assert "are simulated" in cli(*command).out
-    printed = cli(*command, "--json").json
+    arguments += ["-o", tmp_path / "run"]
+    assert "are simulated" in cli(*arguments).out
+    printed = cli(*arguments, "--json").json
     assert (printed["simulated"], [each["id"] for each in printed["answers"]]) == (True, ["sim-01", "sim-02"])
     assert read_journal(tmp_path / "run").header.kind == "rehearsal"
-    refused = cli(*command, "--seed", 1)
+    refused = cli(*arguments, "--seed", 1)
     assert (refused.code, "holds a different run" in refused.err) == (2, True)
+
+
+def test_serving_prints_its_address_and_truths_until_it_is_interrupted(cli, monkeypatch, tmp_path):
+    (tmp_path / "problems.csv").write_text("id,problem,answer\na,Add.,7\nb,Count.,12\n")
+    monkeypatch.setattr(command, "threading", Mock(**{"Event().wait.side_effect": KeyboardInterrupt}))
+    printed = cli("rehearse", "--serve", 0, "--truth", tmp_path / "problems.csv", "--json").json
+    assert printed.pop("url").startswith("http://127.0.0.1:")
+    assert printed == {"truths": [7, 12], "simulated": True}
+    assert "go with --serve" in cli("rehearse", "-o", tmp_path, "--truth", tmp_path / "problems.csv").err
