@@ -2,35 +2,38 @@
 
 import pytest
 
-from benchmarks.outages import Case, case_of, check, longest_well_s
-from olympace.live.server import client
-from olympace.live.server.faults import REFUSED
-from olympace.live.server.gate import Gate
+from benchmarks.outages import Case, check, longest_well_s
+from olympace.live.attempts.requests import Requests
 from olympace.rehearsal.faults import OUTAGES
 from olympace.rehearsal.outages import Outage
 
-ONCE_FAILED = []  # seeds of the benchmark
+# Each once failed in the benchmark: a 429 and a 504 during the self-test ended the run.
+ONCE_FAILED = [8, 12]
 
 
 @pytest.mark.parametrize("seed", ONCE_FAILED)
 def test_a_seed_that_once_failed(seed):
-    assert check(case_of(seed), seed).complaints == []
+    found = check(Case("vote:attempts=1", "harmony", 1800, {"start-up": 0.5}), seed)
+    assert (found.complaints, found.injected) == ([], {"start-up": 1})
 
 
 @pytest.mark.parametrize("backend", ["harmony", "chat"])
 def test_outages_of_every_kind_cost_no_vote(backend):
-    found = check(Case("vote:attempts=6", backend, 9000, dict.fromkeys(OUTAGES, 1 / len(OUTAGES))), 1)
+    found = check(Case("vote:attempts=3", backend, 9000, dict.fromkeys(OUTAGES, 1 / len(OUTAGES))), 0)
     assert (found.complaints, found.without_vote, found.injected.keys()) == ([], 0, OUTAGES.keys())
 
 
 def test_the_check_fails_if_a_404_is_taken_for_a_refusal(monkeypatch):
-    async def never_waits(*_):
-        return False
+    recover = Requests.recover
+
+    async def give_up_on_404(self, fault):
+        if fault.status == 404:
+            raise fault
+        await recover(self, fault)
 
     case = Case("vote:attempts=2", "harmony", 1800, {"404": 0.5})
     assert check(case, 0).complaints == []
-    monkeypatch.setattr(client, "kind_of_status", lambda _: REFUSED)
-    monkeypatch.setattr(Gate, "wait_out", never_waits)
+    monkeypatch.setattr(Requests, "recover", give_up_on_404)
     assert any("has no vote, though the server was well" in each for each in check(case, 0).complaints)
 
 

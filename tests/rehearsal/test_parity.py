@@ -33,7 +33,7 @@ def test_tool_calls_and_the_context_limit_agree(brief_profile, backend):
 
 
 def test_a_profiles_context_limit_and_cost_of_forking_agree(tiny_profile):
-    measured = tiny_profile.updated({"context_limit": 600, "fork_s": 5}, "assumed", "a test")
+    measured = tiny_profile.updated({"context_limit": 900, "fork_s": 5}, "assumed", "a test")
     assert "continue" in agreeing(parity("continuation:attempts=3,python=false", 2, 1, measured)).roles
 
 
