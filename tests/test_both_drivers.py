@@ -4,6 +4,7 @@ import pytest
 
 from olympace.journal.replaying import replay
 from olympace.policy import Ending, Role, Rules, load_policy
+from olympace.policy.confidence import Trace
 from olympace.rehearsal import rehearse
 from olympace.simulator.model.contest import simulate
 from olympace.simulator.model.profile import load_profile
@@ -72,3 +73,26 @@ def test_quotations_get_the_same_room(both):
         judge, summary = only(Role.JUDGE, problems), only(Role.SUMMARISE, problems)
         assert judge.context - judge.tokens == pytest.approx(8000 / 2, rel=0.06)
         assert summary.context - summary.tokens == pytest.approx(0.9 * (8000 - 2000), rel=0.05)
+
+
+def test_memory_and_confidence_read_the_same_and_survive_a_crash(both, tmp_path):
+    body = """
+    seen = (view.memory or {"seen": ()})["seen"]
+    if not view.running:
+        return GoOn(solvers(1), ask_by_s=5)
+    sure = view.running[0].lowest_confidence
+    return Submit(len(seen), f"{seen} {sure}", memory={"seen": [*seen, view.problems_left]})
+"""
+    simulated, live = both(body, {"confidence_window": 256, "stream_interval": 10}, problems=3)
+    for ours, theirs, seen in zip(simulated, live, ["()", "(3,)", "(3, 2)"], strict=True):
+        (said, _, sure), (also_said, _, also_sure) = (each.reason.rpartition(" ") for each in (ours, theirs))
+        assert said == also_said == seen and float(sure) == pytest.approx(float(also_sure), abs=0.3)
+        assert ours.attempts[0].lowest_confidence == float(sure)  # the cancelled attempt keeps it
+        assert Trace.from_text(theirs.traces["s0"]).tokens == pytest.approx(ours.attempts[0].tokens, abs=20)
+
+    journal = tmp_path / "run/journal.jsonl"
+    lines = journal.read_text().splitlines(keepends=True)
+    last_posed = max(number for number, line in enumerate(lines) if '"posed"' in line)
+    journal.write_text("".join(lines[: last_posed + 1]))
+    _, resumed = both(body, {"confidence_window": 256, "stream_interval": 10}, problems=3)
+    assert resumed[2].reason.startswith("(3, 2) ")

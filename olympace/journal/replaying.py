@@ -1,12 +1,15 @@
 """Feeds a journal to its policy again, and compares every decision."""
 
 import json
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
+from olympace.display import Summary, as_html, one_line
 from olympace.errors import InputError, located
 from olympace.files import PathLike
+from olympace.journal.contents import Journal, ProblemRecord
 from olympace.journal.entries import NO_VOTE, Step
-from olympace.journal.reader import Journal, ProblemRecord, read_journal
+from olympace.journal.reader import read_journal
 from olympace.policy import Policy, load_policy
 from olympace.policy.loading.spec import PolicyLike
 from olympace.policy.records import Decide, Decision, Submit
@@ -26,6 +29,20 @@ class Replay(NamedTuple):
     decisions: int
     mismatches: tuple[Mismatch, ...]
     policy_faults: int  # where the policy failed in the run it is not asked again: it might never return
+
+    @property
+    def conclusion(self) -> str:
+        return f"{self.decisions} decisions replayed, {len(self.mismatches)} mismatches."
+
+    def to_frame(self) -> Any:
+        """A DataFrame of the mismatches."""
+        return import_module("pandas").DataFrame(self.mismatches, columns=Mismatch._fields)
+
+    def __repr__(self) -> str:
+        return one_line(self, self.conclusion)
+
+    def _repr_html_(self) -> str:
+        return as_html(Summary(self.conclusion, Mismatch._fields, self.mismatches))
 
 
 def new_referee(journal: Journal) -> Referee:

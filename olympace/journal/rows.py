@@ -1,6 +1,6 @@
 """A journal's problem as rows of the attempt table."""
 
-from olympace.journal.reader import Journal, ProblemRecord
+from olympace.journal.contents import Journal, ProblemRecord
 from olympace.journal.replaying import feed
 from olympace.policy import attempt_id
 from olympace.policy.records import Role

@@ -5,7 +5,7 @@ import pytest
 
 from olympace import InputError
 from olympace.journal import Fault, Message, ToolCall, Transcript, read_journal
-from olympace.journal.entries import Answered, Question, Served, Step, Tick
+from olympace.journal.entries import Answered, Question, Served, Step, Tick, Traced
 from olympace.journal.reader import is_journal
 from olympace.journal.replaying import replay
 from olympace.journal.transcripts import write_transcript
@@ -81,6 +81,31 @@ def test_a_damaged_journal_is_refused_with_the_place(folder, old, new, message):
     path.write_text(path.read_text().replace(old, new, 1))
     with pytest.raises(InputError, match=message):
         read_journal(folder)
+
+
+def test_a_line_gone_from_the_middle_is_noticed(folder):
+    path = folder / "journal.jsonl"
+    path.write_text("".join(line for line in path.read_text().splitlines(True) if '"woke"' not in line))
+    with pytest.raises(InputError, match="line 6: was written as line 7"):
+        read_journal(folder)
+
+
+def test_a_version_1_journal_becomes_version_2_when_it_goes_on(tmp_path):
+    old = (Path(__file__).parents[1] / "formats/half-run-v1/journal.jsonl").read_text()
+    (tmp_path / "journal.jsonl").write_text(old)
+    with JournalWriter(tmp_path, None) as writer:
+        writer.write(Traced(1e3, "s0", "c1:1:1:2:2:AA=="))
+    assert (tmp_path / "journal.jsonl").read_text().startswith(old.replace('"version":1', '"version":2', 1))
+    journal = read_journal(tmp_path)
+    assert (journal.pending or journal.problems[-1]).traces == {"s0": "c1:1:1:2:2:AA=="}
+
+
+def test_it_shows_briefly_in_a_notebook(folder):
+    journal = read_journal(folder)
+    assert repr(journal) == "<Journal: vote, 0 answered in 16 s (simulated)>"  # its one is a smoke test
+    assert repr(journal.problems[0]) == "<ProblemRecord: 007 answered 7 (agreed), 1 attempt in 4 s>"
+    assert "b is not answered yet" in journal._repr_html_()
+    assert journal.to_frame()[["id", "right", "tokens"]].to_numpy().tolist() == [["007", True, 100]]
 
 
 def test_the_order_of_keys_does_not_matter(folder):

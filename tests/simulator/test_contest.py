@@ -10,6 +10,7 @@ from olympace.policy import Ending, GoOn, Role, Rules, Start, Submit, load_polic
 from olympace.policy.presets import PRESETS
 from olympace.simulator.model.contest import simulate
 from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.recording import recorded
 from olympace.simulator.model.world import World
 
 WORLD = Parameters()
@@ -170,3 +171,25 @@ def test_lists_and_numpy_numbers_are_welcome():
         return Submit(np.int64(7)) if view.finished else GoOn([Start("solve")], ask_by_s=np.float32(900))
 
     assert [problem.answer for problem in contest(loose, CLOCKWORK, Rules(2)).problems] == [7, 7]
+
+
+def test_a_contest_says_what_its_policy_really_used():
+    def reads_confidence(view):
+        return Submit(int(view.finished[0].mean_confidence)) if view.finished else GoOn(solvers(1))
+
+    def features(spec):
+        return contest(spec, CLOCKWORK, Rules(2)).features
+
+    assert features("baseline") == features("judged") == set()  # the votes agree, so no judge is called
+    assert features(reads_confidence) == {"confidence"}
+    assert features("vote:context=1000") == {"forced_boxes"}
+    assert {"judges", "summaries"} <= contest("judged", replace(WORLD, accuracy=-1), Rules(4, 9000)).features
+
+
+def test_confidence_adds_under_a_kilobyte_to_a_long_attempt_in_a_journal(tmp_path):
+    world = World(replace(CLOCKWORK, tokens=30_000, tokens_sd_within=0.01), Rules(1), 0, 0)
+    sizes = []
+    for logprobs in (0, 5):
+        recorded(load_policy(f"vote:attempts=8,logprobs={logprobs}"), world, tmp_path / str(logprobs))
+        sizes.append((tmp_path / str(logprobs) / "journal.jsonl").stat().st_size)
+    assert 400 < (sizes[1] - sizes[0]) / 8 < 1000

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from olympace.cli.options import AsJson
 from olympace.cli.output import print_json, say
+from olympace.cli.results import wrapped
 
 SHOWN = 10
 
@@ -27,10 +28,11 @@ def command(
         differences = [mismatch._asdict() for mismatch in result.mismatches]
         print_json(result._asdict() | {"mismatches": len(differences), "differences": differences})
     else:
+        say(result.conclusion)
         for mismatch in result.mismatches[:SHOWN]:
             say(f"Problem {mismatch.problem}, at {mismatch.at:.1f} s:")
-            say(f"  recorded {mismatch.recorded:.300}\n  replayed {mismatch.replayed:.300}")
-        say(f"{result.decisions} decisions replayed, {len(result.mismatches)} mismatches.")
+            print(wrapped(f"  recorded {mismatch.recorded:.300}", "    "))
+            print(wrapped(f"  replayed {mismatch.replayed:.300}", "    "))
         if result.policy_faults:
             say(f"The policy failed {result.policy_faults} times in the run; it was not asked again there.")
     if result.mismatches:
