@@ -2,6 +2,7 @@
 
 import pytest
 
+from olympace.journal.entries import NO_VOTE
 from olympace.journal.replaying import replay
 from olympace.policy import Ending, Role, Rules, load_policy
 from olympace.policy.confidence import Trace
@@ -27,7 +28,8 @@ def both(tmp_path):
         simulated = simulate(policy.decide, policy.settings, world)
         folder = tmp_path / "run"
         live = rehearse(policy, folder=folder, problems=problems, limit_s=3600, profile=profile, show=False)
-        assert simulated.faults == [] and live.faults == [] and replay(folder).mismatches == ()
+        assert simulated.faults == [] and replay(folder).mismatches == ()
+        assert {fault.kind for fault in live.faults} <= {"no room to reason"}
         return simulated.problems, live.problems
 
     return run
@@ -85,7 +87,9 @@ def test_memory_and_confidence_read_the_same_and_survive_a_crash(both, tmp_path)
 """
     simulated, live = both(body, {"confidence_window": 256, "stream_interval": 10}, problems=3)
     for ours, theirs, seen in zip(simulated, live, ["()", "(3,)", "(3, 2)"], strict=True):
-        (said, _, sure), (also_said, _, also_sure) = (each.reason.rpartition(" ") for each in (ours, theirs))
+        (said, _, sure), (also_said, _, also_sure) = (
+            each.reason.partition(NO_VOTE)[0].rpartition(" ") for each in (ours, theirs)
+        )
         assert said == also_said == seen and float(sure) == pytest.approx(float(also_sure), abs=0.3)
         assert ours.attempts[0].lowest_confidence == float(sure)  # the cancelled attempt keeps it
         assert Trace.from_text(theirs.traces["s0"]).tokens == pytest.approx(ours.attempts[0].tokens, abs=20)
@@ -96,3 +100,13 @@ def test_memory_and_confidence_read_the_same_and_survive_a_crash(both, tmp_path)
     journal.write_text("".join(lines[: last_posed + 1]))
     _, resumed = both(body, {"confidence_window": 256, "stream_interval": 10}, problems=3)
     assert resumed[2].reason.startswith("(3, 2) ")
+
+
+def test_a_fork_of_an_attempt_that_filled_its_context_has_no_answer(both):
+    body = """
+    if done == 1 and not view.running:
+        return GoOn((Start(Role.CONTINUE, ("s0",)),))
+    return Submit(1) if done else GoOn(solvers(1))
+"""
+    simulated, live = both(body, {"context": 1000})
+    assert only(Role.CONTINUE, simulated).answer is None and only(Role.CONTINUE, live).answer is None

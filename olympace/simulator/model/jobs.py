@@ -76,9 +76,11 @@ class JobMaker:
         if job.tool_calls >= turns:
             tokens = min(tokens, job.tokens * turns // (job.tool_calls + 1))
         if tokens < job.tokens:
+            # The request that begins a fork takes what little room its parent left, so no box fits.
+            no_room = tokens <= 0 and ROLES[role].forks and not ROLES[role].insists
             tokens = max(1, tokens)
             job.tool_calls = job.tool_calls * tokens // job.tokens
             job.tool_errors = job.tool_errors * tokens // job.tokens
             job.tokens, job.context = tokens, prompt + int(tokens * self.growth)
-            forced = self._sampling.force_box and ROLES[role].answers
+            forced = self._sampling.force_box and ROLES[role].answers and not no_room
             job.ending, job.answer = Ending.FORCED if forced else Ending.CUT_OFF, None
