@@ -40,7 +40,7 @@ def logged_setup(
         measured.notes.append(f"The runs are of different models ({names}), and one profile mixes them.")
     elif share >= 0.5:
         measured = measure_setup(used, prior.values())
-    named = table["model"].dropna().unique() if "model" in table else ()
+    named = list(table["model"].dropna().unique()) if "model" in table else []
     shown = {"model": str(named[0]) if len(named) == 1 and named[0] else UNKNOWN} | measured.setup
     unsaid = prior.setup.model_copy(update={"gpu": UNKNOWN, "prompt": UNKNOWN} | shown)
     return LoggedSetup(changed(unsaid, stated, option), measured, used)

@@ -69,7 +69,8 @@ def check_runs(
 ) -> tuple[list[RunCheck], list[str]]:
     """The checks, and a warning for each run that fails its check or cannot have one."""
     runs = [each for each in journals if each.header.kind != "collection" and not each.header.reused_from]
-    checks, warnings = [], []
+    checks: list[RunCheck] = []
+    warnings: list[str] = []
     for journal in runs[-MAX_RUNS:]:
         name, recipe = journal.folder.resolve().name, journal.header.policy_recipe
         try:

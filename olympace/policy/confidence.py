@@ -36,9 +36,12 @@ def token_confidence(top_logprobs: Collection[float]) -> float:
     return -sum(top_logprobs) / len(top_logprobs)
 
 
-def _figures(mean: float, lowest: float, windows: Sequence[float], tail: float) -> Confidence:
-    tenth = sorted(windows)[: max(1, len(windows) // 10)]
-    return Confidence(round(mean, 4), round(lowest, 4), round(sum(tenth) / len(tenth), 4), round(tail, 4))
+def _figures(mean: float, lowest: float, tail: float, windows: int, sample: Sequence[float]) -> Confidence:
+    """`sample` is an even one of the windows. Its least sure tenth may include part of a value."""
+    ranked, tenth = sorted(sample), max(1, windows // 10) * len(sample) / windows
+    whole = int(tenth)
+    bottom = (sum(ranked[:whole]) + (tenth - whole) * ranked[min(whole, len(ranked) - 1)]) / tenth
+    return Confidence(round(mean, 4), round(lowest, 4), round(bottom, 4), round(tail, 4))
 
 
 def _short(mean: float) -> Confidence:
@@ -85,7 +88,9 @@ class Trace(NamedTuple):
         unfilled = len(self.points) * self.stride - self.tokens
         mean = (sum(self.points) * self.stride - unfilled * self.points[-1]) / self.tokens
         windows = [value for _, value in self.windows(window)]
-        return _figures(mean, min(windows), windows, windows[-1]) if windows else _short(mean)
+        if not windows:
+            return _short(mean)
+        return _figures(mean, min(windows), windows[-1], self.tokens - window + 1, windows)
 
     def text(self) -> str:
         """`c1:tokens:stride:low:high:points`, with a byte a point from low to high, in URL-safe base64."""
@@ -144,7 +149,7 @@ class ConfidenceMeter:
         every = math.ceil(self._windows_seen / _MAX_RANKED)
         windows = [total / window for total in map(sub, sums[window::every], sums[::every])]
         tail = (sums[-1] - sums[-1 - window]) / window
-        return _figures(sums[-1] / tokens, self._lowest_sum / window, windows, tail)
+        return _figures(sums[-1] / tokens, self._lowest_sum / window, tail, self._windows_seen, windows)
 
     def trace(self) -> Trace | None:
         """None if no token has come."""

@@ -65,7 +65,7 @@ def test_the_trace_of_a_long_attempt_is_small_and_keeps_its_figures():
     assert len(text) < 400
     assert Trace.from_text(text).confidence(2048) == pytest.approx(meter.confidence(), abs=0.03)
     meter.truncate(12_345)
-    assert Trace.from_text(text).cut(12_345).confidence() == pytest.approx(meter.confidence(), abs=0.03)
+    assert Trace.from_text(text).cut(12_345).confidence() == pytest.approx(meter.confidence(), rel=0.005)
 
 
 @pytest.mark.parametrize(

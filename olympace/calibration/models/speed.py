@@ -124,4 +124,5 @@ def _seconds(work: Mapping[str, Floats], parameters: Parameters) -> Floats:
     load = work["attempt_steps"] / steps, work["held"] / steps
     plain_s, drafted_s = (speed_law.step_seconds(parameters, *load, eagle3) for eagle3 in (False, True))
     tools_s = speed_law.tool_seconds(parameters, work["calls"], work["errors"]) + work["unlogged_s"]
-    return parameters.problem_s + steps * np.where(work["speculative"], drafted_s, plain_s) + tools_s
+    decoding_s = steps * np.where(work["speculative"], drafted_s, plain_s)
+    return np.asarray(parameters.problem_s + decoding_s + tools_s)

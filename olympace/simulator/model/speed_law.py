@@ -7,14 +7,14 @@ time for each token that they hold. On some servers a further attempt costs less
 `attempts` and `held_tokens` may be NumPy arrays.
 """
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from olympace.simulator.model.parameters import Parameters
 
-Amount = TypeVar("Amount", float, NDArray[np.float64])
+Amount = TypeVar("Amount", float, NDArray[np.floating[Any]])
 STEP_PARTS = ("step_ms", "step_ms_per_attempt", "step_ms_per_100k")
 
 
@@ -31,7 +31,7 @@ def step_seconds(
     parameters: Parameters, attempts: Amount, held_tokens: Amount, eagle3: bool = False
 ) -> Amount:
     """The time in which each of `attempts` gains one token."""
-    step_ms = (
+    step_ms: Amount = (
         parameters.step_ms
         + parameters.step_ms_per_attempt * attempts**parameters.batch_power
         + parameters.step_ms_per_100k * held_tokens / 1e5
