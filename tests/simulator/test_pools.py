@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 from olympace import InputError
-from olympace.policy import load_policy
+from olympace.journal.collection import Collected, Listed, Timing
+from olympace.journal.entries import Served
+from olympace.journal.writer import JournalWriter, new_header
+from olympace.policy import Attempt, Rules, load_policy
 from olympace.simulator import compare, load_profile, sweep, tune
 from olympace.simulator.experiments.tuning.task import halves
 from olympace.simulator.model.pool import pool_of
@@ -125,6 +128,35 @@ def test_a_runs_folder_brings_its_own_clock_unless_a_profile_is_named(tmp_path):
     assert "its own clock" in replayed.method and "were simulated" in " ".join(replayed.warnings)
     (shipped,) = compare("vote", pool=tmp_path / "run", profile=load_profile(), **small).policies
     assert shipped.mean_seconds < 0.4 * logged.mean_seconds
+
+
+def write_collection(folder, numbers, step_s, **settings):
+    """Two right attempts of 10,000 tokens at each problem. Its ids always count from 0."""
+    policy = load_policy("vote").with_values(settings)
+    with JournalWriter(
+        folder, new_header("collection", "vote", policy.hash, policy.recipe(), Rules())
+    ) as journal:
+        journal.write(Served(0.0, 400_000, 65_536, "a model"))
+        for place, number in enumerate(numbers):
+            journal.write(Listed(0.0, str(place), f"What is {number} + 0?", number))
+        for streams in (1, 2, 4, 8):
+            journal.write(Timing(streams, 100 * step_s, streams, 5000.0 * streams, 100 * streams))
+        for place, number in enumerate(numbers):
+            for name in ("s0", "s1"):
+                journal.write(
+                    Collected(9.0, place, Attempt(name, answer=number, tokens=10_000, context=10_050))
+                )
+
+
+def test_two_collections_are_matched_by_text_and_run_at_their_measured_speeds(tmp_path):
+    write_collection(tmp_path / "slow", range(10), step_s=0.02, effort="low")
+    write_collection(tmp_path / "fast", range(11, 1, -1), step_s=0.005)
+    policies = [f"{ONE}@{tmp_path}/slow", f"{ONE}@{tmp_path}/fast", f"{ONE},effort=high@{tmp_path}/slow"]
+    comparison = compare(policies, problems=8, runs=2, workers=1)
+    slow, fast, other_effort = comparison.policies
+    assert (slow.mean_seconds, fast.mean_seconds) == pytest.approx((8 * 200, 8 * 50), rel=0.05)
+    assert not fast.unranked and comparison.method.count("16 attempts at 8 problems; its own clock") == 2
+    assert slow.warnings == [] and "does not describe effort=high" in other_effort.warnings[0]
 
 
 def test_problems_are_matched_by_text_and_then_by_id_with_the_true_answer():

@@ -46,6 +46,7 @@ def warnings_of(policy, **more):
         (second(Start(Role.CONTINUE, ("s0",))), "assumption, continuation_corrects"),
         (second(Start(Role.FOLLOW_UP, ("s0",))), "assumption, follow_up_accuracy"),
         (second(Start(variant=1)), "ignores which prompt"),
+        (second(Start(notes=True)), "names no corpus"),
         (load_policy(second(Start())).with_values({"corpus": "example"}), "assumption, retrieval_effect"),
         (wraps_up, "assumption, forced_accuracy"),
         (reads_confidence, "assumption, confidence_signal"),
