@@ -107,7 +107,8 @@ class Runner:
         return box if counts else None
 
     def _ends_at_its_box(self) -> bool:
-        return self._sampling.first_box and self._early_box() is not None
+        has_box = self.dialogue.boxes.answer is not None  # first, since this is asked at every token
+        return has_box and self._sampling.first_box and self._early_box() is not None
 
     def _finished(self) -> Outcome | None:
         """The outcome of a turn that the model ended, or None if a box must be forced."""

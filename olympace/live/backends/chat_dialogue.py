@@ -1,6 +1,7 @@
 """A chat dialogue. Its token counts are estimates until the server reports them, at the end of each reply."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from olympace.answers.boxes import MAX_BOX
@@ -19,6 +20,7 @@ GO_ON = "Your reply was cut off. Go on from where it stopped."
 MESSAGE_FRAME = 8  # tokens that a chat template puts around a message
 TOOL_FRAME = 100
 SHORTEST_ECHO = 64  # characters; a shorter text may come again by chance
+_logprob = itemgetter("logprob")
 _BY_THE_MODEL = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")
 _AT_THE_LIMIT = ("length", "max_tokens", "model_length")
 
@@ -79,7 +81,7 @@ class ChatDialogue(Dialogue):
             scored = (choice.get("logprobs") or {}).get("content") or ()
             for token in scored:
                 if top := token.get("top_logprobs"):
-                    self.scores.add([each["logprob"] for each in top])
+                    self.scores.add([*map(_logprob, top)])
             self.generated += len(scored) or (max(1, size // 4) if size else 0)
             self.finish_reason = choice.get("finish_reason") or self.finish_reason
         if (usage := event.get("usage")) and usage.get("completion_tokens"):
