@@ -133,7 +133,7 @@ def test_the_command_prints_tables_and_writes_a_page_with_plots(cli, tmp_path):
     assert page.select_one(".conclusion").text == result["conclusion"]
     assert (len(page.find_all("img")), page.find("i")) == (3, None)
     assert "160 of 160 attempts are simulated" in result["warnings"][0]
-    assert result["conclusion"] in cli("votes", log).out
+    assert result["conclusion"] in " ".join(cli("votes", log).out.split())
 
 
 def test_a_log_with_nothing_to_compare_still_gets_its_page(cli, tmp_path):

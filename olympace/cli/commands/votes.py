@@ -1,5 +1,6 @@
 import sys
 from contextlib import redirect_stdout
+from textwrap import fill
 from typing import Annotated
 
 from typer import Option
@@ -9,6 +10,7 @@ from olympace.cli.options import AsJson, ReportFile, Seed
 from olympace.cli.output import print_json, print_table, say, warn
 from olympace.files import check_writable
 from olympace.policy.confidence import DEFAULT_WINDOW
+from olympace.text import printable
 
 OwnVotes = Annotated[
     list[str] | None, Option("--vote", metavar="FILE.py:FUNCTION", help="A vote of your own. Repeatable.")
@@ -47,7 +49,7 @@ def command(
             | {name: getattr(scores, name).to_dict("records") for name in frames}
         )
         return
-    say(f"{scores.conclusion}\n")
+    print(fill(printable(scores.conclusion), 100), end="\n\n")
     for title, headings, rows in tables(scores):
         if rows:
             say(title)

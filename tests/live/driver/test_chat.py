@@ -49,15 +49,6 @@ def test_a_strict_server_is_sent_only_what_it_takes(server, ask):
     assert any("without the Python tool" in fault.detail for fault in ask.journal.faults)
 
 
-def test_the_tool_is_kept_where_it_cannot_go_with_logprobs(server, ask):
-    server.start_up = lambda seen: (
-        Refuse(400, "not both") if {"tools", "logprobs"} <= seen.body.keys() else None
-    )
-    server.script = {"s0": ["\\boxed{3}"]}
-    assert ask(python=True).attempts[0].entropy is None
-    assert "tools" in server.seen[0].body
-
-
 def test_a_follow_up_that_still_gives_no_box_has_one_opened_for_it(server, ask):
     server.script = {"s0": ["It is nine."], "s0.f0": ["Nine, I said.", "9}"]}
     assert ask("vote:attempts=1,follow_up=true").answer == 9

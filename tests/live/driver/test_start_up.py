@@ -113,6 +113,13 @@ def test_a_run_goes_on_without_calls_but_is_told_the_cause_and_the_mend(server, 
     assert (context.pool is None) == (reply is not None)
 
 
+def test_the_tool_is_kept_where_it_cannot_go_with_logprobs(server, start, qwen):
+    server.start_up = lambda seen: (
+        Refuse(400, "not both") if {"tools", "logprobs"} <= seen.body.keys() else None
+    )
+    assert start()[0].features & {"tools", "logprobs"} == {"tools"}
+
+
 def test_a_family_with_no_tool_is_offered_none_and_fails_nothing(server, start, qwen):
     server.model["id"] = "DeepSeek-R1-Distill-Qwen-7B"
     context, notices = start()
