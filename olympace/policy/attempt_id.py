@@ -5,6 +5,7 @@ parent: `s3.f0`, `s3.c0` and `s3.m0` are the first follow-up, continuation and s
 """
 
 import re
+from functools import lru_cache
 
 from olympace.policy.records import Role, Start
 from olympace.policy.roles import ROLES
@@ -22,6 +23,11 @@ def series_of(start: Start) -> str:
 
 def in_series(series: str, ordinal: int) -> str:
     return f"{series}{ordinal}"
+
+
+@lru_cache(maxsize=1024)
+def consecutive(series: str, ordinals: range) -> tuple[str, ...]:
+    return tuple(in_series(series, ordinal) for ordinal in ordinals)
 
 
 def make(role: Role, ordinal: int, parent: str = "") -> str:

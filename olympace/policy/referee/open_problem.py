@@ -32,12 +32,15 @@ class OpenProblem:
     def start(self, starts: Sequence[Start], at: float) -> tuple[Order, ...]:
         if sum(self._counts.values()) + len(starts) > MAX_ATTEMPTS:
             raise Refused(f"over {MAX_ATTEMPTS} attempts")
-        for start, _ in groupby(starts):
+        runs = [(start, len(list(alike))) for start, alike in groupby(starts)]
+        for start, _ in runs:
             check_start(start, self.finished)
-        orders = numbered(starts, self._counts, at - self.began_at)
+        orders: list[Order] = []
+        for start, count in runs:
+            orders += numbered(start, count, self._counts, at - self.began_at)
         for order in orders:
             self.running[order.id] = order
-        return orders
+        return tuple(orders)
 
     def wrap_up(self, ids: Sequence[str]) -> tuple[str, ...]:
         """Those among `ids` that were not wrapping up already."""
@@ -80,7 +83,7 @@ class OpenProblem:
         )
 
     def _replace(self, old: Order, attempt: Attempt, at: float) -> Order:
-        (order,) = numbered([old.start], self._counts, at - self.began_at)
+        (order,) = numbered(old.start, 1, self._counts, at - self.began_at)
         self.replaced += (attempt,)
         self.running[order.id] = order
         self._failures[order.id] = self._failures.get(old.id, 0) + (attempt.ending is Ending.FAILED)

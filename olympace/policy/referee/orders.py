@@ -1,7 +1,7 @@
 """Turning a policy's starts into orders: each is checked and given its id."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import repeat
 
 from olympace.policy import attempt_id
 from olympace.policy.records import Attempt, Start
@@ -32,13 +32,12 @@ def check_start(start: Start, finished: Sequence[Attempt]) -> None:
         raise Refused(f"attempts are nested more than {MAX_DEPTH} deep")
 
 
-def numbered(starts: Sequence[Start], counts: dict[str, int], started_s: float) -> tuple[Order, ...]:
-    """Number each start within its series. `counts` holds the numbers used, and is updated."""
-    orders = []
-    for start, alike in groupby(starts):
-        series = attempt_id.series_of(start)
-        first = counts.get(series, 0)
-        counts[series] = first + len(list(alike))
-        for ordinal in range(first, counts[series]):
-            orders.append(Order(attempt_id.in_series(series, ordinal), ordinal, start, started_s))
-    return tuple(orders)
+def numbered(start: Start, count: int, counts: dict[str, int], started_s: float) -> list[Order]:
+    """Orders for `count` attempts like `start`. `counts` holds the numbers used in each series so far."""
+    series = attempt_id.series_of(start)
+    first = counts.get(series, 0)
+    counts[series] = first + count
+    ordinals = range(first, first + count)
+    return list(
+        map(Order, attempt_id.consecutive(series, ordinals), ordinals, repeat(start), repeat(started_s))
+    )

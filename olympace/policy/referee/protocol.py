@@ -63,7 +63,8 @@ class Woke(NamedTuple):
     at: float
 
 
-class Decided(NamedTuple):
+@dataclass(slots=True)
+class Decided:
     at: float
     decision: Decision
 

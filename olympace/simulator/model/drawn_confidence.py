@@ -1,20 +1,22 @@
 """A simulated attempt's confidence. Its trace is drawn only if someone reads a figure."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 from olympace.policy.confidence import Confidence
 
-ConfidenceOf = Callable[[int, str, int], Confidence]  # by problem, attempt id and tokens so far
+
+class ConfidenceSource(Protocol):
+    def confidence(self, problem: int, id: str, tokens: int) -> Confidence: ...
 
 
 class DrawnConfidence:
     """Stands for a `Confidence`, and becomes one when it is copied or sent to another process."""
 
-    __slots__ = ("_confidence_of", "_id", "_problem", "_read", "_tokens")
+    __slots__ = ("_id", "_problem", "_read", "_source", "_tokens")
 
-    def __init__(self, confidence_of: ConfidenceOf, problem: int, id: str, tokens: int) -> None:
-        self._confidence_of = confidence_of
+    def __init__(self, source: ConfidenceSource, problem: int, id: str, tokens: int) -> None:
+        self._source = source
         self._problem = problem
         self._id = id
         self._tokens = tokens
@@ -22,7 +24,7 @@ class DrawnConfidence:
 
     def _figures(self) -> Confidence:
         if self._read is None:
-            self._read = self._confidence_of(self._problem, self._id, self._tokens)
+            self._read = self._source.confidence(self._problem, self._id, self._tokens)
         return self._read
 
     def __getattr__(self, name: str) -> Any:

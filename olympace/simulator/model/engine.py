@@ -99,7 +99,7 @@ class Engine:
             assert job.ends_at is not None
             if job.ending is _FORCED:
                 self._force_box(job)
-            confidence: Any = DrawnConfidence(self._confidence, self._problem, job.id, job.tokens)
+            confidence: Any = DrawnConfidence(self, self._problem, job.id, job.tokens)
             ended.append(
                 Ended(
                     job.ends_at,
@@ -122,7 +122,7 @@ class Engine:
         job = self._jobs[id]
         left = self.gpu.steps_left(job)
         done, tokens = 1.0 - left / job.tokens if left else 1.0, floor(job.tokens - left)
-        confidence: Any = DrawnConfidence(self._confidence, self._problem, id, tokens)
+        confidence: Any = DrawnConfidence(self, self._problem, id, tokens)
         return Progress(
             tokens,
             floor(job.context - left * self._maker.growth),
@@ -144,7 +144,7 @@ class Engine:
         job.answer = self._world.forced(self._problem, job.id, self._draw_of(self._problem, job.id), tokens)
         self.features.add("forced_boxes")
 
-    def _confidence(self, problem: int, id: str, tokens: int) -> Confidence:
+    def confidence(self, problem: int, id: str, tokens: int) -> Confidence:
         self.features.add("confidence")
         trace = self.trace(problem, id, tokens)
         return trace.confidence(self._settings.sampling.confidence_window) if trace else NO_CONFIDENCE

@@ -9,12 +9,11 @@ each tool call lets it in and evicts the caller, so every turn pays for a recomp
 Tool time is charged once, after a job's last token, off the GPU.
 """
 
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
-from math import sqrt
+from math import inf, sqrt
 from typing import NamedTuple
 
 from olympace.policy.records import Ending
@@ -89,7 +88,7 @@ class Gpu:
         self._admissions = 0
         self._decoding: list[tuple[float, int, Job]] = []  # a heap, by last step and then admission
         self._in_tools: list[tuple[float, float, int, Job]] = []  # a heap, by end and then as above
-        self._waiting: deque[Job] = deque()
+        self._waiting: list[Job] = []  # in the order in which they will be let in
         self._prefixes: dict[Job, Prefix] = {}
 
     def stall(self, seconds: float) -> None:
@@ -147,52 +146,54 @@ class Gpu:
         ended: list[Job] = []
         in_tools = self._in_tools
         while True:
-            now = self._decode_until_an_ending(until)
-            if not in_tools or in_tools[0][0] > until:
-                break
-            ended.append(heappop(in_tools)[-1])
-            if len(ended) >= endings or now >= until or not (self._decoding or in_tools):
-                break
-        self._decode_part_way(now)
-        self.now = now
-        return ended
-
-    def _decode_until_an_ending(self, until: float) -> float:
-        """Make each change to the batch that comes by `until` and by the next ending. Gives the earlier."""
-        in_tools = self._in_tools
-        time = in_tools[0][0] if in_tools and in_tools[0][0] < until else until
-        while decoding := self._decoding:
-            empty_step_s, s_per_held_token, tokens_per_step = self._batches[len(decoding)]
-            if self._waiting:
-                s_per_held_token += self._churn_s
-            last_step, admission, job = decoding[0]
-            steps, held = last_step - self._step, self._held
-            gained = tokens_per_step * steps
-            overflows = held + gained > self._room and len(decoding) > 1
-            if overflows:
-                gained = max(0.0, self._room - held)
-                steps = gained / tokens_per_step
-            reached = self._decoded_until + steps * (empty_step_s + s_per_held_token * (held + 0.5 * gained))
-            if reached > time:
-                break
-            self._decoded_until, self._step, self._held = reached, self._step + steps, held + gained
+            changes_at, steps, gained, overflows = self._next_change()
+            while in_tools and in_tools[0][0] < changes_at and in_tools[0][0] <= until:
+                ends_at, _, _, job = heappop(in_tools)
+                ended.append(job)
+                if len(ended) >= endings or ends_at >= until or not (self._decoding or in_tools):
+                    self._decode_part_way(ends_at)
+                    return ended
+            if changes_at > until:
+                self._decode_part_way(until)
+                return ended
+            self._decoded_until = changes_at
+            self._step += steps
+            self._held += gained
             if overflows:
                 self._preempt()
-                continue
-            heappop(decoding)
-            self._held -= job.context
-            job.ends_at = ends_at = reached + speed_law.tool_seconds(
-                self._parameters, job.tool_calls, job.tool_errors
-            )
-            heappush(in_tools, (ends_at, last_step, admission, job))
-            if ends_at < time:
-                time = ends_at
-            if self._waiting or self._prefixes:
-                self._readmit()
-        return time
+            else:
+                self._leave_batch()
+
+    def _next_change(self) -> tuple[float, float, float, bool]:
+        """When a job is next decoded or the cache overflows, the steps and tokens until then, and which."""
+        decoding, held = self._decoding, self._held
+        if not decoding:
+            return inf, 0.0, 0.0, False
+        empty_step_s, s_per_held_token, tokens_per_step = self._batches[len(decoding)]
+        if self._waiting:
+            s_per_held_token += self._churn_s
+        steps = decoding[0][0] - self._step
+        gained = tokens_per_step * steps
+        overflows = held + gained > self._room and len(decoding) > 1
+        if overflows:
+            gained = max(0.0, self._room - held)
+            steps = gained / tokens_per_step
+        seconds = steps * (empty_step_s + s_per_held_token * (held + 0.5 * gained))
+        return self._decoded_until + seconds, steps, gained, overflows
+
+    def _leave_batch(self) -> None:
+        """The first job has decoded its last token, and goes to spend its tool time."""
+        last_step, admission, job = heappop(self._decoding)
+        self._held -= job.context
+        tools_s = speed_law.tool_seconds(self._parameters, job.tool_calls, job.tool_errors)
+        job.ends_at = self._decoded_until + tools_s
+        heappush(self._in_tools, (job.ends_at, last_step, admission, job))
+        if self._waiting or self._prefixes:
+            self._readmit()
 
     def _decode_part_way(self, time: float) -> None:
         """Go to `time`, before which the batch does not change, by solving the quadratic for its steps."""
+        self.now = time
         if time <= self._decoded_until:
             return
         if self._decoding:
@@ -235,7 +236,7 @@ class Gpu:
             steps = self.steps_left(job)
             if not self._fits(job, steps):
                 break
-            self._admit(self._waiting.popleft(), steps, unread=job.context - steps * self._growth)
+            self._admit(self._waiting.pop(0), steps, unread=job.context - steps * self._growth)
 
     def _evict(self, job: Job) -> None:
         self._decoding = [entry for entry in self._decoding if job not in entry]
@@ -247,5 +248,5 @@ class Gpu:
         _, newest = max((admission, job) for _, admission, job in self._decoding)
         self._evict(newest)
         newest.steps_owed = self.steps_left(newest)
-        self._waiting.appendleft(newest)
+        self._waiting.insert(0, newest)
         self.preemptions += 1

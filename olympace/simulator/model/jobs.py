@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from olympace.policy import attempt_id
-from olympace.policy.records import Ending, Role
+from olympace.policy.records import Ending, Role, Start
 from olympace.policy.roles import ROLES
 from olympace.policy.settings import FORCING_ROOM, Settings
 from olympace.simulator.model.draws import Draw
@@ -57,7 +57,11 @@ class JobMaker:
         contexts = self.prompt + (np.array(block.tokens) * self.growth).astype(np.int64)
         answered, no_answer = Ending.ANSWERED, Ending.NO_ANSWER
         columns = (
-            cycle([attempt_id.make(Role.SOLVE, index * BLOCK + place) for place in range(BLOCK)]),
+            cycle(
+                attempt_id.consecutive(
+                    attempt_id.series_of(Start()), range(index * BLOCK, (index + 1) * BLOCK)
+                )
+            ),
             [no_answer if answer is None else answered for answer in block.answers],
             block.answers,
             block.tokens,
