@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from olympace.errors import InputError
-from olympace.files import PathLike, check_readable
+from olympace.files import PathLike
 
 SEPARATORS = ",\t;|"
 HEADER_ROWS = 50  # how far down the header is looked for
@@ -21,11 +21,6 @@ Row = tuple[int, Sequence[str]]  # the line on which it starts, and its cells
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
-
-
-class Record(NamedTuple):
-    line: int
-    values: dict[str, str]  # by our names, for the columns that the file has; stripped
 
 
 class Header(NamedTuple):
@@ -111,16 +106,6 @@ def body_rows(path: PathLike, header: Header) -> Iterator[Row]:
                 )
             cells = [*cells, *[""] * width][:width]
         yield line, cells
-
-
-def read_records(path: PathLike, columns: Columns, required: Collection[str], max_bytes: int) -> list[Record]:
-    """Every row of a CSV or TSV file, by our names for its columns."""
-    file = check_readable(path, max_bytes)
-    header = find_header(file, columns, required)
-    return [
-        Record(line, {name: cells[index].strip() for name, index in header.positions.items()})
-        for line, cells in body_rows(file, header)
-    ]
 
 
 class _QuotingError(InputError):

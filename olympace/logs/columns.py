@@ -10,7 +10,6 @@ VERSION_COLUMN = "olympace_table"
 REQUIRED = ("problem", "answer", "tokens")
 # One problem in one run: the attempts that were voted on together.
 PROBLEM_RUN = ["run", "problem"]
-SITTING = PROBLEM_RUN
 OTHER_ID = "other_id"  # names the problem where `problem` holds its text
 
 TEXT, INTEGER, REAL, FLAG = "object", "Int64", "float64", "bool"
