@@ -64,7 +64,7 @@ def chart(module: str, function: str, *arguments: object) -> Any:
     """
     figure = getattr(import_module(f"olympace.report.{module}"), function)(*arguments)
     # A notebook shows a bare figure only once pyplot is in use, and we never import that.
-    figure._repr_png_ = lambda: import_module("olympace.report.page").png(figure)
+    figure._repr_png_ = lambda: import_module("olympace.report.charts").png(figure)
     return figure
 
 

@@ -1,52 +1,37 @@
 """Self-contained HTML pages. All text is escaped, and figures are embedded, so a page loads nothing."""
 
 import base64
-import io
-import warnings
+import hashlib
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from markupsafe import Markup
 
 from olympace.files import PathLike, write_text
 from olympace.text import printable
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#999999"),
-)
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _TEMPLATES = Environment(
-    loader=PackageLoader("olympace.report"), autoescape=True, undefined=StrictUndefined, finalize=printable
+    loader=PackageLoader("olympace.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 
 
-def new_figure(height: float = 3.5, columns: int = 1, **shared: Any) -> tuple[Figure, list[Axes]]:
-    """A figure as wide as the page, with one row of axes. It needs no display and no pyplot."""
-    figure = Figure(figsize=(9, height), dpi=130, layout="constrained")
-    axes = list(figure.subplots(1, columns, squeeze=False, **shared)[0])
-    for each in axes:
-        each.spines[["top", "right"]].set_visible(False)
-        each.set_prop_cycle(color=list(COLOURS))
-        each.set_axisbelow(True)
-    return figure, axes
+class Cell(NamedTuple):
+    """A table's cell that links within the page, can be linked to, or has a style."""
 
-
-def label(text: object, width: int = 40) -> str:
-    """Users' text for a plot: short, on one line, and never read as mathematics."""
-    plain = " ".join(printable(text).split())
-    half = width // 2
-    return (plain if len(plain) <= width else f"{plain[: half - 1]}…{plain[-half:]}").replace("$", r"\$")
-
-
-def png(figure: Figure) -> bytes:
-    picture = io.BytesIO()
-    with warnings.catch_warnings(), matplotlib.rc_context({"text.usetex": False}):
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(picture, format="png", metadata={"Software": None})
-    return picture.getvalue()
+    text: object
+    to: str = ""
+    id: str = ""
+    style: str = ""
 
 
 class Page:
@@ -56,37 +41,47 @@ class Page:
         self._title = title
         self._blocks: list[dict[str, Any]] = []
 
-    def _add(self, kind: str, **content: Any) -> Self:
+    def add(self, kind: str, **content: Any) -> Self:
+        """A block of one of the kinds in the template."""
         self._blocks.append({"kind": kind, **content})
         return self
 
     def conclusion(self, text: str) -> Self:
-        return self._add("conclusion", text=text)
+        return self.add("conclusion", text=text)
 
-    def heading(self, text: str, level: int = 2) -> Self:
-        return self._add("heading", text=text, level=level)
+    def heading(self, text: str, level: int = 2, id: str = "") -> Self:
+        return self.add("heading", text=text, level=level, id=id)
 
     def paragraph(self, text: str) -> Self:
-        return self._add("paragraph", text=text)
+        return self.add("paragraph", text=text)
 
     def warnings(self, texts: Iterable[str]) -> Self:
         for text in texts:
-            self._add("warning", text=text)
+            self.add("warning", text=text)
         return self
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> Self:
         """The first `left` columns are words; the rest are figures, set to the right."""
-        return self._add("table", headings=headings, rows=list(rows), left=left)
+        cells = [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in rows]
+        return self.add("table", headings=headings, rows=cells, left=left)
 
-    def figure(self, figure: Figure, caption: str) -> Self:
-        return self._add("figure", data=base64.b64encode(png(figure)).decode(), text=caption)
+    def figure(self, figure: "Figure", caption: str) -> Self:
+        from olympace.report.charts import svg  # a run's page needs no matplotlib
+
+        return self.add("figure", svg=Markup(svg(figure, str(len(self._blocks)))), text=caption)
 
     def folded(self, summary: str, text: str) -> Self:
         """Preformatted text that opens on a click."""
-        return self._add("folded", summary=summary, text=text)
+        return self.add("folded", summary=summary, text=text)
 
     def html(self) -> str:
-        return _TEMPLATES.get_template("page.html").render(title=self._title, blocks=self._blocks)
+        script = ""
+        if any(block["kind"] == "attempt" for block in self._blocks):
+            script = files("olympace.report").joinpath("templates/transcripts.js").read_text(encoding="utf-8")
+        # The page's policy lets this one script run, and no other.
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        template = _TEMPLATES.get_template("page.html")
+        return template.render(title=self._title, blocks=self._blocks, script=Markup(script), digest=digest)
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.html())

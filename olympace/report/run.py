@@ -4,15 +4,16 @@ import pandas as pd
 
 from olympace.errors import InputError
 from olympace.files import PathLike, check_writable
-from olympace.journal import Journal, Message, ProblemRecord, read_journal
+from olympace.journal import Journal, ProblemRecord, read_journal
 from olympace.journal.entries import JOURNAL_NAME
 from olympace.policy.parts.votes import VOTES, tally
-from olympace.policy.records import Attempt, PastProblem, Role
-from olympace.report.page import Page
-from olympace.report.timeline import timeline
+from olympace.policy.records import Attempt, Role
+from olympace.report.page import Cell, Page
+from olympace.report.timeline import TimedProblem, attempt_anchor, outcome, timeline
+from olympace.report.transcripts import Block, blocks_of, packed
 from olympace.text import clock
 
-TRANSCRIPT_CHARACTERS = 60_000_000  # in the whole page; a browser struggles with more
+TRANSCRIPT_CHARACTERS = 120_000_000  # in the whole page; a browser struggles with more
 _FAULTS_SHOWN = 200
 _ANSWERS = {"id": "object", "answer": "Int64", "truth": "Int64", "reason": "object", "seconds": "float64"}
 
@@ -21,15 +22,18 @@ def run_report(folder: PathLike, path: PathLike) -> pd.DataFrame:
     """Write the page of the run in `folder`, finished or not, and return a row for each answered problem."""
     journal = read_journal(folder)
     check_writable(path, [folder, journal.folder / JOURNAL_NAME])
-    problems = journal.problems
-    page = Page(f"A {journal.header.kind} run of {journal.header.policy_name}")
-    page.conclusion(_conclusion(journal)).warnings(_warnings(journal))
+    problems, collected = journal.problems, journal.header.kind == "collection"
+    page = Page(
+        "A collection" if collected else f"A {journal.header.kind} run of {journal.header.policy_name}"
+    )
+    page.conclusion(_collection(journal) if collected else _conclusion(journal)).warnings(_warnings(journal))
     if problems:
-        past = [PastProblem(p.answer or 0, p.reason, p.started_s, p.seconds, p.attempts) for p in problems]
-        figure = timeline(past, [problem.truth for problem in problems], journal.header.rules.limit_s)
-        page.heading("Timeline").figure(figure, "A bar is an attempt, and a mark is an answer given.")
+        _timeline(page, journal)
         headings = ["Problem", "Result", "Why it ended", "Votes", "Answer", "Truth", "Time", "Attempts"]
-        page.heading("Answers").table(headings, map(_summary, problems), left=4)
+        page.heading("Answers").paragraph(
+            "Votes read as answer×count. Outvoted means that an attempt was right, and another answer won."
+        )
+        page.table(headings, map(_summary, problems), left=4)
         _other_votes(page, problems)
     _faults(page, journal)
     room = TRANSCRIPT_CHARACTERS // max(sum(len(problem.attempts) for problem in problems), 1)
@@ -43,7 +47,7 @@ def run_report(folder: PathLike, path: PathLike) -> pd.DataFrame:
 def _conclusion(journal: Journal) -> str:
     rules, scored = journal.header.rules, _scored(journal.problems)
     right = sum(problem.answer == problem.truth for problem in scored)
-    simulated = "" if journal.header.kind == "live" else "Simulated: "
+    simulated = "Simulated: " * journal.simulated
     score = (
         f"{right} of {len(scored)} with a known answer are right" if scored else "no true answers are known"
     )
@@ -51,6 +55,32 @@ def _conclusion(journal: Journal) -> str:
         f"{simulated}{len(journal.problems)} of {rules.problems} problems answered in "
         f"{clock(journal.clock_s)} of {clock(rules.limit_s)}; {score}."
     )
+
+
+def _collection(journal: Journal) -> str:
+    attempts = sum(attempt.role is Role.SOLVE for problem in journal.problems for attempt in problem.attempts)
+    simulated = "Simulated: " * journal.simulated
+    problems = f"{len(journal.problems):,} problems"
+    return f"{simulated}{attempts:,} attempts at {problems}, in {clock(journal.clock_s)}."
+
+
+def _anchor(problem: ProblemRecord) -> str:
+    return f"p{problem.index + 1}"
+
+
+def timed_problems(journal: Journal) -> list[TimedProblem]:
+    return [
+        TimedProblem(_name(p), p.answer, p.truth, p.started_s, p.seconds, p.attempts, _anchor(p))
+        for p in journal.problems
+    ]
+
+
+def _timeline(page: Page, journal: Journal) -> None:
+    page.heading("Timeline").paragraph(
+        "Under each problem's name is a bar for each of its attempts, across that problem's own time. Click "
+        "one to read it. In a contest, the strip above them shows the problems along the whole clock."
+    )
+    page.add("timeline", drawn=timeline(timed_problems(journal), journal.header.rules.limit_s))
 
 
 def _scored(problems: list[ProblemRecord]) -> list[ProblemRecord]:
@@ -61,7 +91,7 @@ def _warnings(journal: Journal) -> list[str]:
     smoke_tests = sum(problem.smoke_test for problem in journal.problems)
     failures = sum(problem.policy_fault is not None for problem in journal.problems)
     said = {
-        "No model made these attempts: they were drawn from a profile.": journal.header.kind != "live",
+        "No model made these attempts: they were drawn from a profile.": journal.simulated,
         f"Problem {journal.pending and journal.pending.id} is not answered yet.": journal.pending,
         f"Smoke-test problems, which are not scored: {smoke_tests}.": smoke_tests,
         f"The policy failed on {failures} of the problems, where the majority was submitted.": failures,
@@ -90,6 +120,8 @@ def _votes(attempts: tuple[Attempt, ...]) -> str:
 def _result(problem: ProblemRecord) -> str:
     if problem.smoke_test or problem.truth is None:
         return "smoke test" if problem.smoke_test else "–"
+    if problem.answer is None:  # a collection submits none
+        return f"{tally(problem.attempts).get(problem.truth, 0)} right votes"
     if problem.answer == problem.truth:
         return "right"
     found = any(attempt.answer == problem.truth for attempt in problem.attempts)
@@ -97,18 +129,27 @@ def _result(problem: ProblemRecord) -> str:
 
 
 def _summary(problem: ProblemRecord) -> list[object]:
-    words = [_name(problem), _result(problem), problem.reason, _votes(problem.attempts)]
-    return [*words, problem.answer, _shown(problem.truth), clock(problem.seconds), len(problem.attempts)]
+    anchor, result = _anchor(problem), _result(problem)
+    name = Cell(_name(problem), to=anchor, id=f"row-{anchor}")
+    words = [name, Cell(result, style=result.partition(":")[0]), problem.reason, _votes(problem.attempts)]
+    return [
+        *words,
+        _shown(problem.answer),
+        _shown(problem.truth),
+        clock(problem.seconds),
+        len(problem.attempts),
+    ]
 
 
 def _other_votes(page: Page, problems: list[ProblemRecord]) -> None:
     real, scored = [problem for problem in problems if not problem.smoke_test], _scored(problems)
-    page.heading("Each vote on the same attempts").table(
+    page.heading("Each vote on the same attempts")
+    page.paragraph("A vote is a rule that picks one answer from the attempts.").table(
         ["Vote", "Differs from the answer given", "Right"],
         (
             [
                 name,
-                sum(vote(problem.attempts) not in (problem.answer, None) for problem in real),
+                sum(vote(p.attempts) not in (p.answer, None) for p in real if p.answer is not None),
                 _shown(
                     sum(vote(problem.attempts) == problem.truth for problem in scored) if scored else None
                 ),
@@ -118,15 +159,21 @@ def _other_votes(page: Page, problems: list[ProblemRecord]) -> None:
     )
 
 
+def _where(problem: ProblemRecord | None, attempt_id: str) -> tuple[object, object]:
+    if problem is None:
+        return "–", attempt_id
+    anchors = {attempt.id: attempt_anchor(_anchor(problem), attempt) for attempt in problem.attempts}
+    return Cell(_name(problem), to=_anchor(problem)), Cell(attempt_id, to=anchors.get(attempt_id, ""))
+
+
 def _faults(page: Page, journal: Journal) -> None:
     if not journal.faults:
         return
-    names = {id(fault): _name(problem) for problem in journal.problems for fault in problem.faults}
+    problems = {id(fault): problem for problem in journal.problems for fault in problem.faults}
     rows = [
         [
             clock(fault.at).replace(" ", "\N{NO-BREAK SPACE}"),
-            names.get(id(fault), "–"),
-            fault.attempt,
+            *_where(problems.get(id(fault)), fault.attempt),
             fault.kind,
             fault.detail,
         ]
@@ -138,45 +185,37 @@ def _faults(page: Page, journal: Journal) -> None:
 
 
 def _problem(page: Page, journal: Journal, problem: ProblemRecord, room: int) -> None:
-    page.heading(f"Problem {_name(problem)}").paragraph(problem.text)
+    anchor = _anchor(problem)
+    page.heading(f"Problem {_name(problem)}: {_result(problem)}", id=anchor)
+    page.add("statement", text=problem.text)
     page.warnings([f"The policy failed: {problem.policy_fault}"] if problem.policy_fault else [])
-    headings = [
-        "Attempt",
-        "Role",
-        "Ending",
-        "Answer",
-        "Tokens",
-        "Began",
-        "Took",
-        "Calls",
-        "Errors",
-        "Entropy",
-    ]
-    page.table(headings, map(_attempt, problem.attempts), left=3)
+    words = ["Attempt", "Result", "Role", "Ending"]
+    figures = ["Answer", "Tokens", "Began", "Took", "Calls", "Errors", "Entropy", "Confidence"]
+    page.table([*words, *figures], [_attempt(attempt, problem) for attempt in problem.attempts], left=4)
     for attempt in problem.attempts:
+        blocks = [Block("output", "Transcript", "None was kept.")]
         try:
-            transcript = journal.transcript(problem.index, attempt.id)
+            if transcript := journal.transcript(problem.index, attempt.id):
+                blocks = blocks_of(transcript, room)
         except InputError as error:  # one damaged file must not cost the whole page
             page.warnings([str(error)])
-            continue
-        if transcript is not None:
-            text = "\n\n".join(block for message in transcript.messages for block in _blocks(message))
-            if len(text) > room:
-                gap = f"\n\n[{len(text) - room:,} characters left out; the run's folder has them]\n\n"
-                text = text[: room // 2] + gap + text[len(text) - room // 2 :]
-            page.folded(f"Transcript of {attempt.id}, answer {_shown(attempt.answer)}", text)
+        page.add(
+            "attempt",
+            id=attempt_anchor(anchor, attempt),
+            summary=f"Transcript of {attempt.id}"
+            + ("" if attempt.answer is None else f", answer {attempt.answer}"),
+            outcome=outcome(attempt, problem.truth),
+            packed=packed(blocks),
+        )
+    page.add("link", text="Back to the answers", to=f"row-{anchor}")
 
 
-def _attempt(attempt: Attempt) -> list[object]:
+def _attempt(attempt: Attempt, problem: ProblemRecord) -> list[object]:
+    anchor, result = attempt_anchor(_anchor(problem), attempt), outcome(attempt, problem.truth)
     role = attempt.role.replace("_", "-") + (f" ({', '.join(attempt.parents)})" if attempt.parents else "")
     return [
-        *(attempt.id, role, attempt.ending.replace("_", " "), _shown(attempt.answer), f"{attempt.tokens:,}"),
+        *(Cell(attempt.id, to=anchor, id=f"row-{anchor}"), Cell(result, style=result), role),
+        *(attempt.ending.replace("_", " "), _shown(attempt.answer), f"{attempt.tokens:,}"),
         *(clock(attempt.started_s), clock(attempt.seconds), attempt.tool_calls, attempt.tool_errors),
-        "–" if attempt.entropy is None else f"{attempt.entropy:.3f}",
+        *("–" if value is None else f"{value:.3f}" for value in (attempt.entropy, attempt.mean_confidence)),
     ]
-
-
-def _blocks(message: Message) -> list[str]:
-    parts = [(f"{message.role}, reasoning", message.reasoning), (message.role, message.content)]
-    parts += [(f"{message.role} calls {call.name}", call.code) for call in message.tool_calls]
-    return [f"── {title} ──\n{text}" for title, text in parts if text]

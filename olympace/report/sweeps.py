@@ -4,9 +4,12 @@ from textwrap import fill
 from typing import TYPE_CHECKING
 
 from olympace.files import PathLike
-from olympace.report.page import BLUE, GREY, ORANGE, RED, Page, label, new_figure
+from olympace.report.charts import BLUE, GREY, ORANGE, RED, hover_points, label, new_figure
+from olympace.report.page import Page
 from olympace.simulator.experiments.frames import break_even_table, sweep_table
 from olympace.simulator.experiments.points import shown
+from olympace.simulator.montecarlo.wording import interval
+from olympace.text import clock
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +18,8 @@ if TYPE_CHECKING:
 
 def sweep_figure(table: "pd.DataFrame") -> "Figure":
     across, *apart = table.attrs["varied"]
-    figure, (points, hours) = new_figure(3.6, 2)
+    table = table[table["ranked"]]
+    figure, (points, hours) = new_figure(2.4, 2)
     points.axhline(0, color="black", linewidth=1)
     numeric = table[across].dtype.kind in "if"
     for value, rows in table.groupby(apart[0], sort=False) if apart else [(None, table)]:
@@ -26,10 +30,17 @@ def sweep_figure(table: "pd.DataFrame") -> "Figure":
             places, rows["overall_low"], rows["overall_high"], color=line.get_color(), alpha=0.15
         )
         hours.plot(places, rows["mean_seconds"] / 3600, "o-", color=line.get_color())
-    points.set(xlabel=label(across), ylabel="Simulated points against the policy as it is")
+        texts = [
+            f"{across}={shown(row[across])}: {row['delta']:+.2f} points "
+            f"({interval((row['overall_low'], row['overall_high']))}), in {clock(row['mean_seconds'])}"
+            for _, row in rows.iterrows()
+        ]
+        hover_points(points, places, rows["delta"], texts)
+        hover_points(hours, places, rows["mean_seconds"] / 3600, texts)
+    points.set(xlabel=label(across), ylabel="Simulated gain, points")
     hours.set(xlabel=label(across), ylabel="Mean time used, hours")
     if apart:
-        figure.legend(title=label(apart[0]), loc="outside right center", frameon=False)
+        figure.legend(title=label(apart[0]), loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 
@@ -37,7 +48,10 @@ def sweep_report(table: "pd.DataFrame", path: PathLike) -> None:
     """Write the page for what `sweep` returned."""
     page = Page("Olympace: a sweep").conclusion(table.attrs["conclusion"])
     page.paragraph(table.attrs["method"]).warnings(table.attrs["warnings"])
-    page.figure(sweep_figure(table), "Bands are 95% intervals that hold for all points at once.")
+    page.figure(
+        sweep_figure(table),
+        "Gains are over the policy as it is. Bands are 95% intervals that hold for all points at once.",
+    )
     page.table(*sweep_table(table), left=len(table.attrs["varied"])).save(path)
 
 
@@ -57,16 +71,18 @@ def break_even_figure(table: "pd.DataFrame", idea: str) -> "Figure":
     axes.fill_between(
         rows["value"], level + rows["delta_low"], level + rows["delta_high"], color=BLUE, alpha=0.15
     )
+    texts = [f"At {row['value']:g}: a score of {row['mean']:.2f}" for _, row in rows.iterrows()]
+    hover_points(axes, rows["value"], rows["mean"], texts)
     axes.axvline(crossings[0]["now"], color=GREY, linestyle="--", label="the profile's value")
-    axes.set(xlabel=crossings[0]["axis"], ylabel="Simulated score")
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    axes.set(xlabel=fill(crossings[0]["axis"], 56), ylabel="Simulated score")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
 def break_even_overview(table: "pd.DataFrame") -> "Figure":
     """A small panel for each idea, with its lead over each rival."""
     crossings = {each["idea"]: each for each in table.attrs["crossings"]}
-    figure, panels = new_figure(3.2, len(crossings), sharey=True)
+    figure, panels = new_figure(2.2, len(crossings))
     for axes, (idea, crossing) in zip(panels, crossings.items(), strict=True):
         axes.axhline(0, color="black", linewidth=1)
         axes.axvline(crossing["now"], color=GREY, linestyle="--", label="the profile's value")
@@ -75,9 +91,8 @@ def break_even_overview(table: "pd.DataFrame") -> "Figure":
             axes.fill_between(
                 rows["value"], rows["delta_low"], rows["delta_high"], color=line.get_color(), alpha=0.15
             )
-        axes.set(title=idea, xlabel=fill(crossing["brief_axis"], 96 // len(crossings)))
-    panels[0].set_ylabel("Simulated points")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+        axes.set(title=idea, xlabel=fill(crossing["brief_axis"], 56), ylabel="Simulated points")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
@@ -88,6 +103,7 @@ def break_even_report(table: "pd.DataFrame", path: PathLike) -> None:
     page.table(*break_even_table(table), left=2)
     for idea in table["idea"].unique():
         page.heading(idea.capitalize()).figure(
-            break_even_figure(table, idea), "A diamond marks a break-even point."
+            break_even_figure(table, idea),
+            "A diamond marks a break-even point, where the idea starts to beat that rival.",
         )
     page.save(path)

@@ -1,60 +1,112 @@
-"""One contest as a picture: a bar for each attempt along the clock, and a mark for each answer."""
+"""A contest as bars: one for each problem along the clock, and one for each attempt within its problem."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from olympace.policy.records import Attempt, Ending
+from olympace.policy.roles import ROLES
+from olympace.text import clock
 
-from olympace.policy.records import Attempt, Ending, PastProblem, Role
-from olympace.report.page import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, new_figure
-
-_COLOURS = {
-    "right": GREEN,
-    "wrong": RED,
-    "answered": BLUE,
-    "no answer": ORANGE,
-    "summary": PURPLE,
-    "cancelled": GREY,
-}
+OUTCOMES = ("right", "wrong", "answered", "no answer", "summary", "cancelled", "failed")
+_LANE_PIXELS = 8
+_LEAST_WIDTH = 1.5  # per cent, so that a short attempt can still be clicked
 
 
-def _outcome(attempt: Attempt, truth: int | None) -> str:
-    if attempt.answer is not None:
-        return "answered" if truth is None else "right" if attempt.answer == truth else "wrong"
-    if attempt.ending is Ending.CANCELLED:
+class TimedProblem(NamedTuple):
+    name: str
+    answer: int | None  # None in a collection, which submits nothing
+    truth: int | None
+    started_s: float
+    seconds: float
+    attempts: Sequence[Attempt]
+    anchor: str = ""  # of its section, if the page has one
+
+
+class Bar(NamedTuple):
+    left: float  # per cent
+    width: float
+    top: int  # pixels
+    height: int
+    outcome: str
+    about: str
+    to: str
+
+
+class Lanes(NamedTuple):
+    name: str
+    about: str
+    to: str
+    bars: list[Bar]
+    height: int
+
+
+class Timeline(NamedTuple):
+    contest: list[Bar]
+    end: str
+    problems: list[Lanes]
+    outcomes: list[str]
+
+
+def answer_outcome(answer: int | None, truth: int | None) -> str:
+    if answer is None:
+        return "no answer"
+    return "answered" if truth is None else "right" if answer == truth else "wrong"
+
+
+def outcome(attempt: Attempt, truth: int | None) -> str:
+    if attempt.answer is None and attempt.ending is Ending.CANCELLED:
         return "cancelled"
-    return "summary" if attempt.role is Role.SUMMARISE else "no answer"
+    if attempt.answer is None and attempt.ending in (Ending.FAILED, Ending.LOST):
+        return "failed"
+    return answer_outcome(attempt.answer, truth) if ROLES[attempt.role].answers else "summary"
 
 
-def timeline(problems: Sequence[PastProblem], truths: Sequence[int | None], limit_s: float) -> Figure:
-    figure, (axes,) = new_figure(3.6)
-    end_s = max((problem.started_s + problem.seconds for problem in problems), default=1.0)
-    unit_s, unit = (60, "minutes") if end_s > 300 else (1, "seconds")
-    bars: dict[str, list[tuple[int, float, float]]] = {name: [] for name in _COLOURS}
-    lanes = 1
-    for problem, truth in zip(problems, truths, strict=True):
-        free_at: list[float] = []
-        for attempt in sorted(problem.attempts, key=lambda each: (each.started_s, -each.seconds)):
-            # An attempt takes over a lane that has come free, so the height is the batch size.
-            lane = next((i for i, at in enumerate(free_at) if at <= attempt.started_s + 1e-3), len(free_at))
-            free_at[lane : lane + 1] = [attempt.started_s + attempt.seconds]
-            began = (problem.started_s + attempt.started_s) / unit_s
-            bars[_outcome(attempt, truth)].append((lane + 1, attempt.seconds / unit_s, began))
-        lanes = max(lanes, len(free_at))
-        colour, marker = (
-            (BLUE, "o") if truth is None else (GREEN, "o") if problem.answer == truth else (RED, "X")
+def attempt_anchor(problem_anchor: str, attempt: Attempt) -> str:
+    return problem_anchor and f"{problem_anchor}-{attempt.id}"
+
+
+def timeline(problems: Sequence[TimedProblem], limit_s: float, in_detail: int | None = None) -> Timeline:
+    """The attempts of the first `in_detail` problems are drawn, or of all."""
+    answered = [problem for problem in problems if problem.answer is not None]
+    end_s = max([problem.started_s + problem.seconds for problem in answered], default=0.0) or 1.0
+    shows_limit = end_s <= limit_s < 3 * end_s
+    end_s = limit_s if shows_limit else end_s
+    contest = [
+        Bar(
+            100 * problem.started_s / end_s,
+            max(100 * problem.seconds / end_s - 0.15, 0.15),
+            0,
+            26,
+            answer_outcome(problem.answer, problem.truth),
+            f"{problem.name}: answered {problem.answer} after {problem.seconds:,.1f} s",
+            problem.anchor,
         )
-        axes.plot((problem.started_s + problem.seconds) / unit_s, 0, marker, color=colour, markersize=5)
-    for name, drawn in bars.items():
-        if drawn:
-            lane_of, widths, lefts = zip(*drawn, strict=True)
-            axes.barh(lane_of, widths, 0.7, lefts, color=_COLOURS[name], edgecolor="white", linewidth=0.3)
-    if limit_s < 3 * end_s:
-        axes.axvline(limit_s / unit_s, color="black", linestyle="--", linewidth=1)
-    ticks = range(1, lanes + 1, 1 + lanes // 12)
-    axes.set_yticks([0, *ticks], ["answer", *map(str, ticks)])
-    axes.set(xlabel=f"Contest time, {unit}", ylabel="Attempts running", xlim=(0, None))
-    keys = [Line2D([], [], color=_COLOURS[name], linewidth=6, label=name) for name in bars if bars[name]]
-    if keys:
-        figure.legend(handles=keys, loc="outside upper center", ncols=len(keys), frameon=False)
-    return figure
+        for problem in answered
+    ]
+    lanes = [_lanes(problem) for problem in problems[:in_detail]]
+    seen = {bar.outcome for bar in contest} | {bar.outcome for each in lanes for bar in each.bars}
+    end = clock(end_s) + ", the limit" * shows_limit
+    return Timeline(contest, end, lanes, [name for name in OUTCOMES if name in seen])
+
+
+def _lanes(problem: TimedProblem) -> Lanes:
+    attempts = sorted(problem.attempts, key=lambda each: (each.started_s, -each.seconds))
+    first_s = attempts[0].started_s if attempts else 0.0
+    span_s = max([each.started_s + each.seconds - first_s for each in attempts], default=0.0) or 1.0
+    free_at: list[float] = []
+    bars = []
+    for attempt in attempts:
+        # An attempt takes over a lane that has come free, so the height is the batch size.
+        lane = next((i for i, at in enumerate(free_at) if at <= attempt.started_s + 1e-3), len(free_at))
+        free_at[lane : lane + 1] = [attempt.started_s + attempt.seconds]
+        width = max(100 * attempt.seconds / span_s - 0.4, _LEAST_WIDTH)
+        left = min(100 * (attempt.started_s - first_s) / span_s, 100 - width)
+        result = outcome(attempt, problem.truth)
+        gave = "" if attempt.answer is None else f" ({attempt.answer})"
+        about = f"{attempt.id}: {result}{gave}, {attempt.tokens:,} tokens in {attempt.seconds:,.1f} s"
+        anchor = attempt_anchor(problem.anchor, attempt)
+        bars.append(Bar(left, width, lane * _LANE_PIXELS, _LANE_PIXELS - 1, result, about, anchor))
+    about = clock(span_s if problem.answer is None else problem.seconds)
+    if problem.answer is not None:
+        about = f"{answer_outcome(problem.answer, problem.truth)} · {about}"
+    return Lanes(problem.name, about, problem.anchor, bars, max(1, len(free_at)) * _LANE_PIXELS)

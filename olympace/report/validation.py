@@ -12,9 +12,10 @@ from olympace.calibration.validation_result import (
     runs_table,
 )
 from olympace.files import PathLike
-from olympace.report.page import BLUE, GREY, ORANGE, Page, new_figure
+from olympace.report.charts import BLUE, GREY, ORANGE, hover, hover_points, new_figure
+from olympace.report.page import Page
 
-MAX_POINTS = 3000
+MAX_POINTS = 1000
 
 _SHARES = {"agreement": "Chance that two answers agree", "accuracy": "Accuracy of answers"}
 
@@ -43,7 +44,7 @@ def validation_report(validation: Validation, path: PathLike) -> None:
 
 def _elapsed(validation: Validation) -> Figure:
     rows = validation.elapsed.sample(min(len(validation.elapsed), MAX_POINTS), random_state=0)
-    figure, (times, errors) = new_figure(3.6, 2)
+    figure, (times, errors) = new_figure(2.6, 2)
     ends = np.array([0.8, 1.25]) * rows[["elapsed", "predicted"]].stack().agg(["min", "max"]).to_numpy()
     times.fill_between(ends, ends * (1 - GOOD_ERROR), ends * (1 + GOOD_ERROR), color=GREY, alpha=0.3, lw=0)
     times.scatter(rows["elapsed"], rows["predicted"], s=12, color=BLUE, alpha=0.7, lw=0)
@@ -52,6 +53,9 @@ def _elapsed(validation: Validation) -> Figure:
     errors.axhline(0, color=GREY, lw=0.8)
     errors.scatter(rows["elapsed"], rows["error"], s=12, color=BLUE, alpha=0.7, lw=0)
     errors.set(xscale="log", xlabel="Logged seconds", ylabel="Error of the prediction")
+    texts = [f"Logged {row.elapsed:,.1f} s, predicted {row.predicted:,.1f} s" for row in rows.itertuples()]
+    hover_points(times, rows["elapsed"], rows["predicted"], texts)
+    hover_points(errors, rows["elapsed"], rows["error"], texts)
     errors.yaxis.set_major_formatter(StrMethodFormatter("{x:+z.0%}"))
     for axis in (times.xaxis, times.yaxis, errors.xaxis):
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -65,14 +69,20 @@ def spreads_figure(validation: Validation) -> Figure:
     logged = sittings["replica"] == 0
     panels = {"length": "Typical tokens"} | _SHARES
     panels = {name: title for name, title in panels.items() if sittings.loc[logged, name].notna().any()}
-    figure, axes = new_figure(3.2, max(len(panels), 1), sharey=True)
+    figure, axes = new_figure(2.0, max(len(panels), 1))
     for each, (name, title) in zip(axes, panels.items(), strict=False):
         for chosen, label, colour in ((~logged, "Profile (simulated)", ORANGE), (logged, "Logs", BLUE)):
             rows = sittings[chosen].dropna(subset=name)
             if len(rows):
-                each.ecdf(rows[name].to_numpy(), rows["weight"].to_numpy(), label=label, color=colour)
-        each.set(xlabel=title, xscale="log" if name == "length" else "linear")
-    axes[0].set_ylabel("Share of problems at or below")
+                values, weights = rows[name].to_numpy(), rows["weight"].to_numpy()
+                low, middle, high = np.quantile(
+                    values, [0.1, 0.5, 0.9], weights=weights, method="inverted_cdf"
+                )
+                about = hover(f"{label}: median {middle:,.4g}, with 80% from {low:,.4g} to {high:,.4g}")
+                each.ecdf(values, weights, label=label, color=colour, url=about)
+        each.set(ylabel="Share at or below", xlabel=title, xscale="log" if name == "length" else "linear")
     if panels:
-        axes[-1].legend(frameon=False, loc="upper left")
+        figure.legend(
+            *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
+        )
     return figure

@@ -14,7 +14,8 @@ from olympace.calibration.voting.rivals import BELIEF, PASS_AT_K
 from olympace.calibration.voting.scores import REFERENCE
 from olympace.calibration.voting.signals import direction
 from olympace.files import PathLike
-from olympace.report.page import BLUE, GREEN, GREY, RED, Page, new_figure
+from olympace.report.charts import BLUE, GREEN, GREY, RED, hover, hover_points, new_figure
+from olympace.report.page import Page
 
 _SIGNALS = {
     "entropy": ("Entropy", "Entropy"),
@@ -148,7 +149,7 @@ def votes_report(scores: VoteScores, path: PathLike) -> None:
 
 def votes_figure(scores: VoteScores) -> Figure:
     votes = scores.votes
-    figure, both = new_figure(1.3 + 0.25 * len(votes), 2, sharey=True)
+    figure, both = new_figure(0.7 + 0.2 * len(votes), 2, sharey=True)
     panels = [
         (["accuracy", "low", "high"], "Accuracy"),
         (["delta", "delta_low", "delta_high"], f"Difference from {REFERENCE}"),
@@ -158,6 +159,13 @@ def votes_figure(scores: VoteScores) -> Figure:
         value, low, high = (votes[column] for column in columns)
         axes.hlines(range(len(votes)), low, high, colors=colours)
         axes.scatter(value, range(len(votes)), c=colours, zorder=3)
+        figures = zip(votes["name"], value, low, high, strict=True)
+        hover_points(
+            axes,
+            value,
+            range(len(votes)),
+            ["{}: {:.1%} ({:.1%} to {:.1%})".format(*each) for each in figures],
+        )
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.locator_params(axis="x", nbins=6)
         axes.set_xlabel(title)
@@ -168,7 +176,7 @@ def votes_figure(scores: VoteScores) -> Figure:
 
 
 def _overlaps(signals: pd.DataFrame, all_offsets: pd.DataFrame) -> Figure:
-    figure, panels = new_figure(2.8, len(signals))
+    figure, panels = new_figure(1.5, len(signals))
     for axes, signal, auc in zip(panels, signals["signal"], signals["auc"], strict=True):
         offsets = all_offsets[all_offsets["signal"] == signal]
         reach = float(offsets["offset"].abs().quantile(0.97)) or 1.0
@@ -176,20 +184,26 @@ def _overlaps(signals: pd.DataFrame, all_offsets: pd.DataFrame) -> Figure:
             side = offsets[offsets["right"] == right]
             bins = np.linspace(-reach, reach, 14).tolist()
             values = side["offset"].clip(-reach, reach)
-            axes.hist(values, bins, weights=side["weight"], density=True, color=colour, alpha=0.5, label=name)
+            shares, edges = np.histogram(values, bins, weights=side["weight"] / side["weight"].sum())
+            bars = axes.bar(
+                edges[:-1], shares, np.diff(edges), align="edge", color=colour, alpha=0.5, label=name
+            )
+            for bar, share, start, end in zip(bars, shares, edges, edges[1:], strict=False):
+                bar.set_url(hover(f"{share:.1%} of {name} attempts, from {start:+.3g} to {end:+.3g}"))
         title, unit = _SIGNALS[signal]
-        axes.set(title=f"{title}\nAUC {auc:.2f}", xlabel=unit, yticks=[])
-    panels[0].set_ylabel("Share of attempts")
+        axes.set(title=f"{title}: AUC {auc:.2f}", xlabel=unit, ylabel="Attempts", yticks=[])
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
 def _curves(by_attempts: pd.DataFrame) -> Figure:
-    figure, (axes,) = new_figure()
+    figure, (axes,) = new_figure(3.8)
     for (name, rows), marker in zip(by_attempts.groupby("vote", sort=False), cycle("os^vDx*+"), strict=False):
         style = {"color": "black", "linestyle": "--"} if name == PASS_AT_K else {}
         (line,) = axes.plot(rows["attempts"], rows["accuracy"], marker=marker, markersize=4, label=name)
         line.update(style)
+        texts = [f"{name} of {row.attempts}: {row.accuracy:.1%}" for row in rows.itertuples()]
+        hover_points(axes, rows["attempts"], rows["accuracy"], texts)
         if name == REFERENCE:
             axes.fill_between(rows["attempts"], rows["low"], rows["high"], color=BLUE, alpha=0.1, linewidth=0)
     sizes = by_attempts["attempts"].unique()
@@ -197,5 +211,5 @@ def _curves(by_attempts: pd.DataFrame) -> Figure:
     axes.set_xticks(sizes, list(map(str, sizes)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(loc="outside upper center", ncols=6, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure

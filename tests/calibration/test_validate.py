@@ -62,7 +62,7 @@ def test_the_command_writes_plots_and_keeps_text_as_text(cli, tmp_path):
     table_from(problems=8, run="<script>[red]\x1b[2J").to_csv(tmp_path / "log.csv", index=False)
     printed = cli("validate", tmp_path / "log.csv", "--report", tmp_path / "v.html")
     page = (tmp_path / "v.html").read_text()
-    assert (printed.code, page.count("data:image/png")) == (0, 2)
+    assert (printed.code, page.count('class="chart"')) == (0, 2)
     assert "<script>" not in page
     assert "<script>[red]" in printed.out
     assert "\x1b" not in printed.out

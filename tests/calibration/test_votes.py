@@ -131,7 +131,7 @@ def test_the_command_prints_tables_and_writes_a_page_with_plots(cli, tmp_path):
     result = cli("votes", log, "--report", tmp_path / "votes.html", "--json").json
     page = BeautifulSoup((tmp_path / "votes.html").read_text(encoding="utf-8"), "html.parser")
     assert page.select_one(".conclusion").text == result["conclusion"]
-    assert (len(page.find_all("img")), page.find("i")) == (3, None)
+    assert (len(page.select("svg.chart")), page.find("i")) == (3, None)
     assert "160 of 160 attempts are simulated" in result["warnings"][0]
     assert result["conclusion"] in " ".join(cli("votes", log).out.split())
 

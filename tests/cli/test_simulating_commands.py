@@ -46,7 +46,7 @@ def test_the_report_leads_with_its_conclusion_and_keeps_text_as_text(cli):
     assert "[red]" in printed.out and "noise" not in printed.out
     assert "<script" not in page and "<img src=x" not in page and "&lt;script&gt;" in page
     assert re.search(r'</h1>\s*<p class="conclusion">&lt;img[^<]* crashed: ValueError', page)
-    assert re.findall(r'<img src="(.{10})', page) == ["data:image"] * 4
+    assert page.count('class="chart"') == 3 and not re.findall(r'(?:src|href)="(?!#|data:)', page)
     assert "unreachable" in page and "judge_accuracy" in page
 
 
@@ -66,7 +66,7 @@ def test_sweep_and_break_even_write_their_pages(cli):
     assert len(printed.json["points"]) == 4
     assert Path("s.png").read_bytes().startswith(b"\x89PNG") and "floor_s" in Path("s.html").read_text()
     assert "Overtakes pace at" in cli("break-even", "judge", "confidence", *QUICK, "--report", "b.html").out
-    assert Path("b.html").read_text().count("<img") == 2
+    assert Path("b.html").read_text().count('class="chart"') == 2
 
 
 @pytest.mark.parametrize("policy", ["pace", "judged", "continuation"])

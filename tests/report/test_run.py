@@ -1,3 +1,7 @@
+import base64
+import json
+import zlib
+
 import pytest
 from bs4 import BeautifulSoup
 
@@ -13,6 +17,11 @@ def page_of(folder):
     return BeautifulSoup((folder / "run.html").read_text(encoding="utf-8"), "html.parser")
 
 
+def transcripts(page):
+    packed = [each.string for each in page.select("details script")]
+    return [json.loads(zlib.decompress(base64.b64decode(each))) for each in packed]
+
+
 def rows(table):
     return [[cell.text for cell in row.find_all("td")] for row in table.find_all("tr")[1:]]
 
@@ -25,10 +34,19 @@ def test_the_page_has_the_timeline_the_votes_and_each_transcript_as_text(tmp_pat
         ["2. p1", "right", "agreed", "42×3, 7×1; judges: 42×1", "42"],
         ["3. p2", "wrong: outvoted", "agreed", "42×3, 7×1; judges: 42×1", "42"],
     ]
-    assert (len(page.find_all("img")), len(page.find_all("details"))) == (1, 18)
-    said = page.find_all("pre")[6].text
+    assert (
+        len(page.select(".lanes a[id]"))
+        == len(transcripts(page))
+        == len(page.select("td[id*='-s'], td[id*='-j']"))
+    )
+    ids = [each["id"] for each in page.select("[id]")]
+    assert len(ids) == len(set(ids)) and {link["href"][1:] for link in page.select("a[href]")} <= set(ids)
+    blocks = next(each for each in transcripts(page) if "Thoughts of s0" in str(each))
+    assert {"prompt", "reasoning", "code", "reply"} <= {kind for kind, _, _ in blocks}
+    said = "".join(text for _, _, text in blocks)
     assert TEXT in said and "Thoughts of s0" in said and "# </pre>" in said and "\x1b" not in said
-    assert "<i>reset</i>" in page.text and not page.find_all(["script", "b", "i"])
+    assert "<i>reset</i>" in page.text and not page.select("i, b:not([class])")
+    assert len(page.select("script:not([type])")) == 1
 
 
 def test_an_unfinished_rehearsal_says_so(tmp_path):
@@ -45,7 +63,8 @@ def test_long_damaged_or_packed_transcripts_do_not_cost_the_page(tmp_path, monke
     page = page_of(tmp_path)
     assert "0001-s0.json: is not a transcript" in page.text
     assert not list(tmp_path.glob("transcripts/0000-*"))  # so the first one shown came from the archive
-    assert "characters left out" in page.pre.text and page.pre.text.endswith("\\boxed{42}.")
+    said = "".join(text for _, _, text in transcripts(page)[0])
+    assert "characters left out" in said and said.endswith("\\boxed{42}.")
 
 
 def test_the_command_returns_the_answers_and_never_replaces_the_journal(cli, tmp_path):

@@ -63,7 +63,7 @@ def command(
 
         sweep_report(table, report)
     if plot:
-        from olympace.report.page import png
+        from olympace.report.charts import png
 
         with replacing(plot) as scratch:
             scratch.write_bytes(png(table.plot()))  # type: ignore[arg-type]

@@ -1,0 +1,92 @@
+"""Figures, and their form as SVG that follows the page's colours and shows exact values on hover."""
+
+import io
+import warnings
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, unquote
+from xml.etree import ElementTree
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from olympace.text import printable
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#999999"),
+)
+GRID = "#e6e9ee"
+WIDTH_INCHES = 5.4  # narrow enough that its text can be read on a phone
+_PAGE_COLOURS = {"#000000": "currentColor", "#ffffff": "var(--paper)", GRID: "var(--rule)"}
+_HOVER = "hover:"
+_SVG, _LINK = "{http://www.w3.org/2000/svg}", "{http://www.w3.org/1999/xlink}href"
+
+
+def new_figure(height: float = 2.8, panels: int = 1, **shared: Any) -> tuple[Figure, list[Axes]]:
+    """A figure with its panels one above the other, each `height` inches. It needs no display."""
+    figure = Figure(figsize=(WIDTH_INCHES, height * panels), dpi=130, layout="constrained")
+    axes = list(figure.subplots(panels, 1, squeeze=False, **shared)[:, 0])
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+        each.set_prop_cycle(color=list(COLOURS))
+        each.set_axisbelow(True)
+    return figure, axes
+
+
+def label(text: object, width: int = 40) -> str:
+    """Users' text for a plot: short, on one line, and never read as mathematics."""
+    plain = " ".join(printable(text).split())
+    half = width // 2
+    return (plain if len(plain) <= width else f"{plain[: half - 1]}…{plain[-half:]}").replace("$", r"\$")
+
+
+def hover(text: str) -> str:
+    """The `url` that gives an artist this text on hover."""
+    return _HOVER + quote(printable(text))
+
+
+def hover_points(axes: Axes, xs: Iterable[Any], ys: Iterable[Any], texts: Iterable[str]) -> None:
+    """Unseen marks that carry the texts, for the points of a line or a scatter."""
+    marks = axes.scatter(list(xs), list(ys), s=140, color=GREY, alpha=0.001, linewidths=0, zorder=9)
+    marks.set_urls([hover(text) for text in texts])
+
+
+def png(figure: Figure) -> bytes:
+    return _saved(figure, {}, format="png", metadata={"Software": None})
+
+
+def svg(figure: Figure, name: str) -> str:
+    """Markup to put in a page. `name` keeps its ids apart from those of the page's other figures."""
+    style = {"svg.fonttype": "none", "svg.hashsalt": name}
+    root = ElementTree.fromstring(_saved(figure, style, format="svg", transparent=True))
+    for unwanted in root.findall(f"{_SVG}metadata"):
+        root.remove(unwanted)
+    root.attrib = {"viewBox": root.attrib["viewBox"], "class": "chart"}
+    for element in list(root.iter()):
+        _for_html(element)
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _for_html(element: ElementTree.Element) -> None:
+    element.tag = element.tag.removeprefix(_SVG)
+    if element.tag == "g":
+        element.attrib.pop("id", None)
+    for fixed, of_page in _PAGE_COLOURS.items():
+        if fixed in element.get("style", ""):
+            element.set("style", element.attrib["style"].replace(fixed, of_page))
+    link = element.attrib.pop(_LINK, "")
+    if link.startswith(_HOVER):
+        element.tag, element.attrib = "g", {"class": "hover"}
+        ElementTree.SubElement(element, "title").text = unquote(link.removeprefix(_HOVER))
+    elif link:
+        element.set("href", link)
+
+
+def _saved(figure: Figure, style: dict[Any, Any], **options: Any) -> bytes:
+    picture = io.BytesIO()
+    with warnings.catch_warnings(), matplotlib.rc_context({"text.usetex": False} | style):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(picture, **options)
+    return picture.getvalue()
