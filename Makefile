@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: compare test lint
+.PHONY: compare test test-browser lint
 
 compare: .venv/base
-	$(BIN)/olympace compare baseline dynamic verified staged pace --runs 250 --report report.html
+	$(BIN)/olympace compare baseline dynamic verified staged pace --runs 120 --stress-runs 4 --report report.html
 
 test: .venv/dev
 	$(BIN)/pytest -n auto
+
+test-browser: .venv/browser
+	$(BIN)/pytest -m browser tests/report
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -26,3 +29,7 @@ $(BIN)/pip:
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/base
+
+.venv/browser: .venv/dev
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser]'
+	touch $@

@@ -103,8 +103,7 @@ class Journal(Displayed):
         """The timeline of the run's attempts."""
         if self.header.kind == "collection" or not self.problems:
             raise InputError(f"{self.folder}: has no answered problems, and so no timeline")
-        truths = [problem.truth for problem in self.problems]
-        return chart("timeline", "timeline", self.problems, truths, self.header.rules.limit_s)
+        return chart("run_plot", "run_figure", self)
 
     def _summary(self) -> Summary:
         return journal_summary(self)

@@ -16,7 +16,7 @@ OVERFLOWS = "document.documentElement.scrollWidth > document.documentElement.cli
 @pytest.fixture(scope="module")
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    short = load_profile().updated({"tokens_median": 300}, "assumed", "a quick test")
+    short = load_profile().updated({"tokens": 300}, "assumed", "a quick test")
     policy = "baseline:attempts=4,stop=4,judges=2,judge_stop=2,python=false"
     journal = rehearse(policy, folder=folder / "run", problems=50, profile=short, faults=True, show=False)
     roles = {attempt.role for problem in journal.problems for attempt in problem.attempts}
