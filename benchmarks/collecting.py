@@ -60,8 +60,8 @@ def speed(yardstick, folder):
 
 
 def busy(_, folder, streams=16, problems=20, attempts=8):
-    """Against the stand-in on its virtual clock, with real kernels. Open requests are counted there."""
-    plan, questions, server = prepare("vote", Rules(problems), None, None, 0, False)
+    """Against the stand-in on its virtual clock. Open requests are counted there."""
+    plan, questions, server = prepare(POLICY, Rules(problems), None, None, 0, False)
     collector = Collector(replace(plan, kind="collection"), folder, questions, attempts)
     changes, generate = [], server._generate
 

@@ -46,12 +46,6 @@ def run_output(folder: Path, as_json: bool) -> Iterator[bool | TextIO]:
 
 
 @contextmanager
-def resumable(folder: Path) -> Iterator[None]:
-    with run_output(folder, True):
-        yield
-
-
-@contextmanager
 def final_output(journal: Journal) -> Iterator[None]:
     """Print the result, waiting for a paused terminal. A failure matters only if the folder failed too."""
     output = NonBlockingText(sys.stdout, STDOUT)

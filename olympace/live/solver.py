@@ -21,7 +21,7 @@ from olympace.live.run.session import Plan
 from olympace.live.run.thread import RunThread
 from olympace.live.server.connect import server_for
 from olympace.policy import load_policy
-from olympace.policy.contest_rules import checked_rules as checked_rules
+from olympace.policy.contest_rules import checked_rules
 from olympace.policy.loading.spec import PolicyLike
 from olympace.policy.parts.votes import majority
 from olympace.policy.records import HARD_LIMIT

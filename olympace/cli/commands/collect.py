@@ -1,11 +1,15 @@
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from olympace.cli.options import AsJson
 from olympace.cli.output import print_json, say
 from olympace.cli.server_options import Backend, MaxAnswer, MinAnswer, Model, Urls, Vllm, policy_on
+
+if TYPE_CHECKING:
+    from olympace.live import Collection
 
 
 def command(
@@ -38,34 +42,48 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Run many real attempts to their ends, to judge policies and models on them later."""
-    from olympace.live import collect  # first: it names the extra to install
+    from olympace.live import Collection, collect  # first: it names the extra to install
 
     # isort: split
-    from olympace.cli.runs import final_output, run_output, say_faults
+    from olympace.cli.runs import run_output
+    from olympace.journal.reader import is_journal, read_journal
     from olympace.live.defaults import COLLECTING_POLICY
     from olympace.live.server.connect import one_url
 
-    with run_output(folder, as_json):
-        collection = collect(
-            problems,
-            folder=folder,
-            attempts=attempts,
-            policy=policy_on(backend, policy or COLLECTING_POLICY),
-            url=one_url(url),
-            model=model,
-            concurrency=concurrency,
-            limit_s=limit,
-            min_answer=min_answer,
-            max_answer=max_answer,
-            vllm_command=vllm,
-        )
+    try:
+        with run_output(folder, as_json):
+            collection = collect(
+                problems,
+                folder=folder,
+                attempts=attempts,
+                policy=policy_on(backend, policy or COLLECTING_POLICY),
+                url=one_url(url),
+                model=model,
+                concurrency=concurrency,
+                limit_s=limit,
+                min_answer=min_answer,
+                max_answer=max_answer,
+                vllm_command=vllm,
+            )
+    except Exit:  # it was stopped, and what it has so far is of use
+        if is_journal(folder):
+            _print(Collection.of(read_journal(folder), attempts), as_json)
+        raise
+    _print(collection, as_json)
+    if collection.failed:
+        raise Exit(1)
+
+
+def _print(collection: "Collection", as_json: bool) -> None:
+    from olympace.cli.runs import final_output, say_faults
+
     with final_output(collection.journal):
         if as_json:
             print_json(collection.as_json())
-        else:
-            for line in collection.lines():
-                say(line)
-            say_faults(collection.journal)
-            say(f"Next: olympace compare pace@{folder} baseline@{folder}")
-    if collection.failed:
-        raise Exit(1)
+            return
+        for line in collection.lines():
+            say(line)
+        say_faults(collection.journal)
+        if collection.scored:
+            rivals = (f"{name}@{collection.journal.folder}" for name in ("pace", "baseline"))
+            say(f"Next: olympace compare {shlex.join(rivals)}")

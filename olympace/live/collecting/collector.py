@@ -99,6 +99,8 @@ class Collector(Session):
             if self.now() >= tick_at - 1e-6:
                 tick_at = self.now() + TICK_S
                 self._write_timing()
+                if context.client.gate.trouble is not None and self.server is not None:
+                    await self.server.ready()  # raises if our own vLLM will never be back
 
     def _has_room(self, context: AttemptContext, forecast: KvForecast) -> bool:
         if not context.kv_is_known:

@@ -40,9 +40,11 @@ class CollectionDisplay(Screen):
         left = f"; about {clock(elapsed_s * collector.left / collector.done)} left" if collector.done else ""
         last = collector.journal.timings[-1] if collector.journal.timings else None
         speed = f", {last.tokens / last.seconds:,.0f} tokens/s" if last else ""
+        waiting = collector.context is not None and collector.context.client.gate.trouble is not None
+        state = "Waiting for the server" if waiting else f"{collector.streams} streams{speed}"
         return Text(
             f"{collector.wanted - collector.left:,} of {collector.wanted:,} attempts, in {clock(elapsed_s)}"
-            f"{left}. {collector.streams} streams{speed}."
+            f"{left}. {state}."
         )
 
     def _print_lines(self) -> None:

@@ -21,7 +21,7 @@ from olympace.live.run.fault_log import DISK, OUR_BUG, FaultLog, traceback_of
 from olympace.live.run.folder import RunFolder
 from olympace.live.server import startup
 from olympace.live.server.client import Client
-from olympace.live.server.connect import ServerMaker, start_up_deadline, until_listed
+from olympace.live.server.connect import Server, ServerMaker, start_up_deadline, until_listed
 from olympace.policy import Policy, Rules
 from olympace.policy.settings import Tools
 
@@ -58,6 +58,7 @@ class Session:
         self.plan, self.journal = replace(plan, policy=self.folder.policy), self.folder.journal
         self.faults = FaultLog(self.folder, self.now)
         self.context: AttemptContext | None = None  # once start-up has succeeded
+        self.server: Server | None = None
         self.start_error: InputError | None = None
         self.services = RunServices(
             plan.clock, self.folder, self._context_when_up, self.faults.note, self._in_background, plan.source
@@ -110,7 +111,7 @@ class Session:
         plan, clock, settings = self.plan, self.plan.clock, self.plan.policy.settings
         pool = notes_for = None
         with clock.held():
-            server = await stack.enter_async_context(
+            server = self.server = await stack.enter_async_context(
                 await clock.in_thread(lambda: plan.server(self.folder.path))
             )
             if settings.retrieval.corpus:
