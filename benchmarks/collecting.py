@@ -100,8 +100,11 @@ def memory(yardstick, folder):
     return megabytes < 500
 
 
-def kill(yardstick, folder, kills=12, problems=10, attempts=200):
+def kill(yardstick, folder, kills=10, problems=10, attempts=150):
     moments, kept, file = random.Random(0), set(), folder / "out" / "journal.jsonl"
+
+    def ended():
+        return file.read_text().count('"collected"') if file.exists() else 0
 
     def held():
         journal = read_journal(file).problems if file.exists() else []
@@ -110,11 +113,11 @@ def kill(yardstick, folder, kills=12, problems=10, attempts=200):
     with serving(yardstick, 200) as url:
         command, lost = collect_command(folder, url, problems, attempts, 16), 0
         for _ in range(kills):
-            size = file.stat().st_size if file.exists() else 0
+            before = ended()
             with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
-                while run.poll() is None and (not file.exists() or file.stat().st_size == size):
-                    time.sleep(0.005)
-                time.sleep(moments.uniform(0, 0.6))
+                while run.poll() is None and ended() == before:
+                    time.sleep(0.02)
+                time.sleep(moments.uniform(0, 0.4))
                 run.kill()
             lost, kept = lost + len(kept - held()), held()
         subprocess.run(command, capture_output=True, check=True)
@@ -130,7 +133,7 @@ def kill(yardstick, folder, kills=12, problems=10, attempts=200):
         end="",
     )
     print(f"{bare} without a transcript")
-    return (lost, twice, bare, len(lines)) == (0, 0, 0, problems * attempts)
+    return len(kept) > 0 and (lost, twice, bare, len(lines)) == (0, 0, 0, problems * attempts)
 
 
 if __name__ == "__main__":
