@@ -14,7 +14,7 @@ from olympace.live.kaggle.inputs import COMPANION, Inputs
 
 SOLVER_PACKAGES = (
     *("aiohttp", "bm25s", "filelock", "ipykernel", "jupyter-client"),
-    *("numpy", "psutil", "pydantic", "rich", "sympy"),
+    *("msgspec", "numpy", "psutil", "pydantic", "rich", "sympy"),
 )
 INSTALL_S = 1800.0
 
