@@ -31,6 +31,9 @@ class Timing(NamedTuple):
     streams: float  # the mean number that were
     context: float  # the mean number of tokens that they held, all together
     tokens: int  # generated, all together
+    solvers: int = 0  # that began to write
+    forks: int = 0
+    wait_s: float = 0.0  # for the first token, if its requests were all sent at once to an idle server
 
     @property
     def step_s(self) -> float:

@@ -77,9 +77,9 @@ class Router:
         fault = faults.of_attempt(self._fault_rates, world.seed, key.problem, key.id, max(draw.tool_calls, 1))
         usual = round(world.parameters.prompt_tokens)
         context = max(read, usual) if role is Role.SOLVE else read
-        # A fork's prompt is in the cache; what its start costs is charged as that much reading.
-        fork_tokens = round(world.parameters.fork_s * world.parameters.prefill_per_s)
-        unread = fork_tokens if spec.forks else max(0, read - usual)
+        # A fork's prompt is in the cache. What a start costs is charged as that much reading.
+        start_s = world.parameters.fork_s if spec.forks else world.parameters.solver_s * (role is Role.SOLVE)
+        unread = round(start_s * world.parameters.prefill_per_s) + (0 if spec.forks else max(0, read - usual))
         scorer = Scorer(draw.entropy or world.parameters.entropy, exchange.logprobs, trace)
         return Script(draw, scorer, world.parameters, context, spec.answers, fault), unread
 

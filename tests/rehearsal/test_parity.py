@@ -32,8 +32,8 @@ def test_tool_calls_and_the_context_limit_agree(brief_profile, backend):
     agreeing(parity("baseline:attempts=2,stop=2,context=2000", 2, 1, brief_profile, backend))
 
 
-def test_a_profiles_context_limit_and_cost_of_forking_agree(tiny_profile):
-    measured = tiny_profile.updated({"context_limit": 900, "fork_s": 5}, "assumed", "a test")
+def test_a_profiles_context_limit_and_costs_of_starting_agree(tiny_profile):
+    measured = tiny_profile.updated({"context_limit": 900, "solver_s": 4, "fork_s": 5}, "assumed", "a test")
     assert "continue" in agreeing(parity("continuation:attempts=3,python=false", 2, 1, measured)).roles
 
 

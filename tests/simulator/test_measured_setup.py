@@ -1,4 +1,5 @@
 from dataclasses import replace
+from random import Random
 
 import pytest
 
@@ -20,6 +21,7 @@ SLOW = {
     "step_ms_per_100k": 20,
     "batch_power": 0.7,
     "problem_s": 3,
+    "solver_s": 1,
     "fork_s": 2,
 }
 SMALL = {"prompt_tokens": 50, "tokens": 900, "calls_per_1k": 0, "tool_output_share": 0, "no_box": 0.4}
@@ -70,6 +72,23 @@ def test_a_collection_gives_its_speed_law_and_its_model(tmp_path):
     assert (found.kv_capacity, found.prompt_tokens, notes) == (80_000, 70, [])
     assert (profile.setup.model, profile.setup.gpu) == ("qwen", UNKNOWN)
     assert found.context_limit > 65_536  # the limit was the policy's, and says nothing of the server's
+
+
+def test_the_time_that_starts_take_is_not_blamed_on_the_batch(tmp_path):
+    draw, header = Random(0), new_header("collection", "vote", "", load_policy("vote").recipe(), Rules())
+    with JournalWriter(tmp_path, header) as log:
+        log.write(Served(0, 80_000, 65_536, "qwen"))
+        for count in (1, 2, 4, 8):
+            seconds = 64 * step_seconds(TRUE, count, 90 * count)
+            wait_s = TRUE.problem_s + count * TRUE.solver_s
+            log.write(Timing(0, seconds, count, 90 * count, 64 * count, solvers=count, wait_s=wait_s))
+        for _ in range(40):
+            solvers, forks, held = draw.randint(0, 5), draw.randint(0, 5), draw.randint(500, 9000)
+            seconds = 200 * step_seconds(TRUE, 8, held) + solvers * TRUE.solver_s + forks * TRUE.fork_s
+            log.write(Timing(0, seconds, 8, held, 1600, solvers, forks))
+    found = measured_profile(read_journal(tmp_path), load_profile())[0].values()
+    assert (found.problem_s, found.solver_s, found.fork_s) == pytest.approx((3, 1, 2), rel=0.05)
+    assert step_seconds(found, 8, 4000) == pytest.approx(step_seconds(TRUE, 8, 4000), rel=0.03)
 
 
 def test_what_a_journal_does_not_show_is_kept_and_said(tmp_path):

@@ -14,7 +14,7 @@ from olympace.live.attempts.context import AttemptContext
 from olympace.live.attempts.group import AttemptGroup
 from olympace.live.attempts.saved import UNFINISHED
 from olympace.live.collecting.kv_forecast import KvForecast
-from olympace.live.collecting.speed import time_batches
+from olympace.live.collecting.speed import Starts, time_batches
 from olympace.live.collecting.work import Missing, finished_solvers, missing_attempts, needs_follow_up
 from olympace.live.run.session import TICK_S, Plan, Session
 from olympace.policy import attempt_id
@@ -36,6 +36,7 @@ class Collector(Session):
         self.began_s: float | None = None  # when it began on the attempts
         self._running: dict[asyncio.Task[None], AttemptGroup] = {}
         self._changed = asyncio.Event()
+        self._starts = Starts()
 
     @property
     def streams(self) -> int:
@@ -69,7 +70,8 @@ class Collector(Session):
     async def _time_small_batches(self, context: AttemptContext, streams: int) -> None:
         context.client.traffic.timing(self.now())  # start-up's requests are not typical
         if not any(problem.attempts for problem in self.journal.problems):
-            await time_batches(context, min(streams, STREAMS), self._write_timing)
+            for timing in await time_batches(context, min(streams, STREAMS), self.now):
+                self.folder.write(timing)
 
     async def _keep_full(self, context: AttemptContext, streams: int) -> None:
         # Spare attempts wait for a stream, so that one in a tool call does not leave its stream idle.
@@ -125,6 +127,7 @@ class Collector(Session):
                 attempt_id.in_series(attempt_id.series_of(start), ordinal), ordinal, start, self.now()
             )
             group.launch([order])
+            self._starts.launched(group, order.id)
             try:
                 ended = await group.ended.get()
             except asyncio.CancelledError:
@@ -143,6 +146,7 @@ class Collector(Session):
     def _record(self, problem: ProblemRecord, group: AttemptGroup, order: Order, ended: Ended) -> Attempt:
         figures = {name: value for name, value in ended._asdict().items() if name in Attempt._fields}
         start, now = order.start, self.now()
+        self._starts.ended(group, order.id, ended.tokens)
         attempt = Attempt(
             role=start.role,
             parents=start.parents,
@@ -155,7 +159,8 @@ class Collector(Session):
 
     def _write_timing(self) -> None:
         assert self.context is not None
-        self.folder.write(self.context.client.traffic.timing(self.now()) or Tick(self.now()))
+        timing = self.context.client.traffic.timing(self.now())
+        self.folder.write(self._starts.added_to(timing) if timing else Tick(self.now()))
 
 
 def _default_streams(context: AttemptContext) -> int:

@@ -1,28 +1,60 @@
-"""Timing the server at small batch sizes, which a collection that keeps it full would never show."""
+"""Timing the server: at small batch sizes, which a full server never shows, and as attempts start."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from olympace.journal.collection import Timing
 from olympace.live.attempts.context import AttemptContext
+from olympace.live.attempts.group import AttemptGroup
 from olympace.live.attempts.roles import begin
 from olympace.live.attempts.runner import Runner
 from olympace.live.server.faults import ServerFault
 from olympace.policy import attempt_id
 from olympace.policy.records import Role, Start
 from olympace.policy.referee.protocol import Order
+from olympace.policy.roles import ROLES
 
 PROMPT = "Explain, slowly and at length, why there are infinitely many prime numbers."
 TOKENS = 64  # in each reply
 
 
-async def time_batches(context: AttemptContext, largest: int, write_timing: Callable[[], None]) -> None:
-    """Send 1, 2, 4… short requests at once, and call `write_timing` after each batch."""
-    context = replace(context, pool=None)
+class Starts:
+    """Counts the attempts that begin to write, since reading a prompt holds up the others on some servers."""
+
+    def __init__(self) -> None:
+        self._silent: set[tuple[AttemptGroup, str]] = set()
+        self._begun: list[str] = []
+
+    def launched(self, group: AttemptGroup, id: str) -> None:
+        self._silent.add((group, id))
+
+    def ended(self, group: AttemptGroup, id: str, tokens: int) -> None:
+        if (group, id) in self._silent and tokens:
+            self._begun.append(id)
+        self._silent.discard((group, id))
+
+    def added_to(self, timing: Timing) -> Timing:
+        """With those that have begun since the last call."""
+        writing = {
+            (group, id) for group, id in self._silent if id in group.counts() and group.counts()[id].tokens
+        }
+        begun = self._begun + [id for _, id in writing]
+        self._silent, self._begun = self._silent - writing, []
+        forks = sum(ROLES[attempt_id.role_of(id)].forks for id in begun)
+        return timing._replace(solvers=len(begun) - forks, forks=forks)
+
+
+async def time_batches(context: AttemptContext, largest: int, now: Callable[[], float]) -> list[Timing]:
+    """Send 1, 2, 4… short requests at once, as a policy does when it opens a problem."""
+    context, timings = replace(context, pool=None), []
     for size in [*(2**power for power in range((largest - 1).bit_length())), largest]:
+        began = now()
         await asyncio.gather(*(_short_reply(context, size, number) for number in range(size)))
-        write_timing()
+        if timing := context.client.traffic.timing(now()):
+            timings.append(timing._replace(solvers=size, wait_s=timing.at - began - timing.seconds))
+    return timings
 
 
 async def _short_reply(context: AttemptContext, size: int, number: int) -> None:

@@ -60,6 +60,7 @@ class Engine:
                     self._start(order)
                 continue
             jobs = self._maker.plain_solvers(self._problem, alike[0].ordinal, len(alike))
+            self.gpu.stall(len(jobs) * self._world.parameters.solver_s)
             for job in jobs:
                 self._jobs[job.id] = job
             if opening and len(jobs) == len(orders) and len(jobs) * self._maker.prompt < self.gpu.capacity:
@@ -170,7 +171,9 @@ class Engine:
         cap = token_cap(start, self.context_limit)
         job = self._jobs[order.id] = self._maker.of_draw(order.id, draw, start.role, prompt, cap)
         self.gpu.start(job, unread, prefix)
-        if start.role is not _SOLVE:
+        if start.role is _SOLVE:
+            self.gpu.stall(self._world.parameters.solver_s)
+        else:
             self.features.add(_FEATURE_OF.get(start.role, start.role))
         if notes:
             self.features.add("notes")

@@ -20,6 +20,7 @@ _COUNT_OF = {
     "call_s": "tool_calls",
     "error_s": "tool_errors",
     "problem_s": "opens_problem",
+    "solver_s": "solvers_started",
     "fork_s": "forks_started",
 }
 TERMS = (*speed_law.STEP_PARTS, "batch_power", *_COUNT_OF)

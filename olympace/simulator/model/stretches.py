@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from olympace.journal import Journal, ProblemRecord
-from olympace.policy.records import Ending
+from olympace.policy.records import Attempt, Ending, Role
 from olympace.policy.referee.protocol import Ended, Progress, Resumed
 from olympace.policy.roles import ROLES
 
 _INDEPENDENT = 4  # the attempts at one problem share their delays, so they count as this many at most
-_JUST_BEFORE_S = 1e-6  # a fork that starts as an attempt ends does not hold that one up
+_JUST_BEFORE_S = 1e-6  # an attempt that starts as another ends does not hold that one up
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Stretch:
     tool_calls: int = 0
     tool_errors: int = 0
     opens_problem: bool = False
+    solvers_started: int = 0
     forks_started: int = 0
     weight: float = 1.0
 
@@ -53,6 +54,7 @@ def _of_problem(problem: ProblemRecord) -> list[Stretch]:
     """One for each attempt, from its start to its end."""
     weight = min(1.0, _INDEPENDENT / max(1, len(problem.attempts)))
     first_start = min((attempt.started_s for attempt in problem.attempts), default=0.0)
+    solver_starts = [attempt.started_s for attempt in problem.attempts if attempt.role is Role.SOLVE]
     fork_starts = [attempt.started_s for attempt in problem.attempts if ROLES[attempt.role].forks]
     stretches = {
         attempt.id: Stretch(
@@ -60,9 +62,8 @@ def _of_problem(problem: ProblemRecord) -> list[Stretch]:
             tool_calls=attempt.tool_calls,
             tool_errors=attempt.tool_errors,
             opens_problem=attempt.started_s == first_start,
-            forks_started=sum(
-                0 <= at - attempt.started_s < attempt.seconds - _JUST_BEFORE_S for at in fork_starts
-            ),
+            solvers_started=_count_during(attempt, solver_starts),
+            forks_started=_count_during(attempt, fork_starts),
             weight=weight,
         )
         for attempt in problem.attempts
@@ -80,9 +81,18 @@ def _of_problem(problem: ProblemRecord) -> list[Stretch]:
     return list(stretches.values())
 
 
+def _count_during(attempt: Attempt, times: list[float]) -> int:
+    return sum(0 <= at - attempt.started_s < attempt.seconds - _JUST_BEFORE_S for at in times)
+
+
 def _of_collection(journal: Journal) -> Iterator[Stretch]:
     for timing in journal.timings:
         if timing.streams > 0:
-            stretch = Stretch(timing.seconds)
+            stretch = Stretch(
+                timing.wait_s + timing.seconds,
+                opens_problem=timing.wait_s > 0,
+                solvers_started=timing.solvers,
+                forks_started=timing.forks,
+            )
             stretch.add(timing.tokens / timing.streams, timing.streams, timing.context)
             yield stretch
