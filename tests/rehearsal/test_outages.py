@@ -1,9 +1,12 @@
 """Short forms of benchmarks/outages.py, and proof that its checks can fail."""
 
+import time
+
 import pytest
 
 from benchmarks.outages import Case, check, longest_well_s
 from olympace.live.attempts.requests import Requests
+from olympace.live.run.thread import RunThread
 from olympace.rehearsal.faults import OUTAGES
 from olympace.rehearsal.outages import Outage
 
@@ -47,3 +50,11 @@ def test_the_longest_well_stretch_lies_between_outages():
         0,
         100,
     ]
+
+
+def test_the_clock_does_not_run_on_while_the_caller_is_slow(monkeypatch):
+    """Seed 296 of the benchmark overran, but only on a busy machine."""
+    call = RunThread.call
+    monkeypatch.setattr(RunThread, "call", lambda *arguments: time.sleep(0.1) or call(*arguments))
+    found = check(Case("baseline:attempts=1,stop=1", "harmony", 100, {"death": 1}), 296)
+    assert (found.complaints, found.without_vote) == ([], 5)
