@@ -4,7 +4,7 @@ A problem run is one problem in one run. An attempt that was launched but is not
 as `hidden`: they all decode in step, so it had run at least as long as the longest one shown.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -154,7 +154,7 @@ def _token_cap(ended: pd.DataFrame) -> pd.Series:
     arm, blank = ended["arm"], ended["answer"].isna()
     longest = ended["tokens"] >= _AT_CAP * ended["tokens"].groupby(arm).transform("max")
 
-    def of_arm(values: pd.Series, rows: pd.Series, how: str) -> pd.Series:
+    def of_arm(values: pd.Series, rows: pd.Series, how: Literal["sum", "mean", "median"]) -> pd.Series:
         return values.astype(float).where(rows).groupby(arm).transform(how)
 
     piled = (of_arm(blank, longest, "sum") > 1) & (of_arm(blank, longest, "mean") > 0.5)

@@ -165,7 +165,7 @@ def _optimum(
         values, scores = scored(steps * stride)
         gap = steps * stride - centre
         penalty, pull = _penalty(gap, covariance)
-        return penalty - weights @ values, (pull @ gap - weights @ scores) * stride
+        return penalty - float(weights @ values), (pull @ gap - weights @ scores) * stride
 
     bounds = list(zip(low / stride, high / stride, strict=True))
     options = {"gtol": 1e-3, "ftol": 1e-11, "maxfun": 300, "maxcor": 25}

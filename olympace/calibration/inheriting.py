@@ -2,7 +2,8 @@
 
 from olympace.calibration.censoring import Prepared
 from olympace.calibration.prior import starting_profile
-from olympace.simulator.model.profile import DECLARED, Profile
+from olympace.simulator.model.parameters import Parameters
+from olympace.simulator.model.profile import Profile
 
 _TOOL = ["calls_per_1k", "tool_output_share"]
 _SHAPES = ("accuracy_tail", "wrong_agreement_sd", "signal_sd")
@@ -40,4 +41,4 @@ def prior_for(prior: Profile, logs: Prepared, same_model: bool) -> Profile:
         without(_TOOL, "the logs hold no tool call")
     if (cap := attempts["token_cap"].max()) > 0:
         return prior.updated({"token_cap": cap}, "fitted", "the logs' longest attempts end there unanswered")
-    return prior.updated({"token_cap": DECLARED["token_cap"].default}, "assumed", "the logs show no cap")
+    return prior.updated({"token_cap": Parameters.token_cap}, "assumed", "the logs show no cap")

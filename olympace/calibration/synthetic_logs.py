@@ -21,7 +21,7 @@ def draw_logs(design: pd.DataFrame, parameters: Parameters, seed: int | list[int
     problems = draw_problems(parameters, design["problem"].max() + 1, generator)
     solvers = draw_solvers(parameters, problems.take(design["problem"].to_numpy()), launched.max(), generator)
     problem_run, place = np.nonzero(np.arange(launched.max()) < launched[:, None])
-    drawn = solvers._make(field[problem_run, place] for field in solvers)
+    drawn = solvers.take(problem_run, place)
     rows = design.iloc[problem_run].reset_index(drop=True).assign(problem_run=problem_run)
 
     context = rows["context"].to_numpy(dtype=float)

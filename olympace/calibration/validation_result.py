@@ -31,9 +31,13 @@ class Validation(Displayed):
         """Every check, one a row. That of speed is the median error of the elapsed times."""
         rows = [*self.checks.to_dict("records"), *self.pool.to_dict("records")]
         if (error := self.elapsed_median_error) is not None:
-            speed = {"name": "speed", "figure": "Median error of elapsed times", "profile": error}
+            speed: dict[Any, Any] = {
+                "name": "speed",
+                "figure": "Median error of elapsed times",
+                "profile": error,
+            }
             verdict = FITS if error <= GOOD_ERROR else "too high"
-            rows.insert(0, {**speed, "low": 0.0, "high": GOOD_ERROR, "verdict": verdict})  # type: ignore[arg-type]
+            rows.insert(0, {**speed, "low": 0.0, "high": GOOD_ERROR, "verdict": verdict})
         return pd.DataFrame(rows, columns=CHECK_COLUMNS)
 
     @property

@@ -86,7 +86,7 @@ def _for_html(element: ElementTree.Element) -> None:
 
 def _saved(figure: Figure, style: dict[Any, Any], **options: Any) -> bytes:
     picture = io.BytesIO()
-    with warnings.catch_warnings(), matplotlib.rc_context({"text.usetex": False} | style):
+    with warnings.catch_warnings(), matplotlib.rc_context({**style, "text.usetex": False}):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(picture, **options)
     return picture.getvalue()

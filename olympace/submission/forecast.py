@@ -65,7 +65,7 @@ def _models_differ(described: str, model: str, family: Family | None) -> bool:
 
 def _gpus_differ(described: str, machine: Machine) -> bool:
     count = re.search(r"\b(\d) ?[x\u00d7]|[x\u00d7] ?(\d)\b", described.lower())
-    if count and int(count[1] or count[2]) != machine.count:
+    if count and int(count[1] or count[2]) != machine.gpu_count:
         return True
     return not re.search(rf"{_letters(machine.gpu)}(?!0)", _letters(described))  # an L40 is no L4
 

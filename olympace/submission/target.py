@@ -33,9 +33,9 @@ class Target(NamedTuple):
                 f"the name {self.model} tells no model family, so the notebook will go by the model's files, "
                 "with vLLM 0.11.2. If you know the family, set `family` in the policy"
             )
-        if (wanted := serving.tensor_parallel * serving.data_parallel) > self.machine.count:
+        if (wanted := serving.tensor_parallel * serving.data_parallel) > self.machine.gpu_count:
             said.append(
-                f"the policy asks for {wanted} GPUs, and {self.machine.name} has {self.machine.count}"
+                f"the policy asks for {wanted} GPUs, and {self.machine.name} has {self.machine.gpu_count}"
             )
         if self.family and self.family.harmony and self.machine.gpu == "T4":
             said.append("gpt-oss's 4-bit weights need a newer GPU than the T4, so the save run will fail")

@@ -92,7 +92,8 @@ class LengthLikelihood:
         def ended(chosen: pd.Series, widening: Floats) -> _Ended:
             lengths = rows[rows["ended"] & chosen].groupby("cell")["length"]
             parts = lengths.size(), lengths.mean(), lengths.var(ddof=0) * lengths.size()
-            return _Ended(*(_column(part.reindex(cells.index, fill_value=0)) for part in parts), widening)
+            number, mean, squares = (_column(part.reindex(cells.index, fill_value=0)) for part in parts)
+            return _Ended(number, mean, squares, widening)
 
         share = _column(rows.groupby("cell")["right"].mean().fillna(0.5))
         self.right = ended(rows["right"] == 1, 1 + (known["signal_sd"] * (1 - share)) ** 2)

@@ -28,7 +28,7 @@ def _collect(request: dict[str, Any]) -> int:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a notebook may hand it down as ignored
     with suppress(KeyboardInterrupt):
         threading.Thread(target=_stop_when_input_closes, daemon=True).start()
-        collect(**request | {"policy": Policy.from_recipe(request["policy"])})
+        collect(policy=Policy.from_recipe(request.pop("policy")), **request)
     return 0
 
 

@@ -8,11 +8,11 @@ from olympace.errors import InputError, unknown_name
 class Machine(NamedTuple):
     name: str
     gpu: str  # a word of the GPU's name, as nvidia-smi prints it
-    count: int  # for what we print beforehand; the notebook counts for itself
+    gpu_count: int  # for what we print beforehand; the notebook counts for itself
 
     @property
     def gpus(self) -> str:
-        return self.gpu if self.count == 1 else f"{self.count} x {self.gpu}"
+        return self.gpu if self.gpu_count == 1 else f"{self.gpu_count} x {self.gpu}"
 
 
 H100 = Machine("NvidiaH100", "H100", 1)

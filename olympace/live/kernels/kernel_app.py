@@ -100,6 +100,8 @@ def prepare(connection_file: Path, output_limit: int) -> IPKernelApp:
     app.shell.set_custom_exc((BaseException,), _show_error)
     app.shell._tee = lambda channel: nullcontext()  # IPython would keep all output, however much
 
+    request = None
+
     def send(text: str) -> None:
         app.session.send(app.iopub_socket, "stream", {"name": "stdout", "text": text}, parent=request)
 
@@ -107,7 +109,7 @@ def prepare(connection_file: Path, output_limit: int) -> IPKernelApp:
         nonlocal request
         request = app.shell.get_parent()  # the capture's thread cannot ask for it
 
-    request, capture = None, Capture(limit, send)
+    capture = Capture(limit, send)
     app.shell.events.register("pre_run_cell", note_request)
     app.shell.events.register("pre_run_cell", capture.begin_cell)
     app.shell.events.register("post_run_cell", capture.end_cell)

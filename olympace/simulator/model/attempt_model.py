@@ -51,6 +51,9 @@ class Solvers(NamedTuple):
     errors: Ints
     entropy: Floats
 
+    def take(self, problems: Ints, attempts: Ints) -> "Solvers":
+        return Solvers._make(field[problems, attempts] for field in self)
+
 
 def steepened(score: Any, tail: float) -> Any:
     """The log-odds of a right answer: near a high score, and 1 + `tail` times a low one."""
@@ -86,7 +89,7 @@ def draw_problems(parameters: Parameters, count: int, generator: np.random.Gener
         means=means,
         signals=signals + parameters.signal_sd * signal_noise,
         judges_noise=judges_noise,
-        wrong_left=np.cumprod(uniform[:, :_RIVALS] ** odds, axis=1),
+        wrong_left=np.cumprod(uniform[:, :_RIVALS] ** odds, axis=1, dtype=np.float64),
         rival_values=uniform[:, _RIVALS:],
         rival_offsets=rival_offsets,
         truth_value=uniform[:, -1],

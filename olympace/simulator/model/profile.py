@@ -68,7 +68,7 @@ class Profile(Displayed, _Record):
             return stored
         source = "the profile is older than this parameter"
         added = {
-            name: ProfileValue(value=DECLARED[name].default, origin="assumed", source=source)
+            name: ProfileValue(value=getattr(Parameters, name), origin="assumed", source=source)
             for name in _ADDED
             if name not in stored["parameters"]
         }

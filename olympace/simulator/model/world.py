@@ -177,7 +177,7 @@ class World(BaseWorld):
 
 
 def _blanked(answers: NDArray[np.int64], blank: NDArray[np.bool_]) -> list[int | None]:
-    flat: list[int | None] = answers.ravel().tolist()
+    flat: list[int | None] = list(answers.ravel().tolist())
     for place in np.flatnonzero(blank).tolist():
         flat[place] = None
     return flat
