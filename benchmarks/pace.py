@@ -1,4 +1,4 @@
-"""`pace` on the shipped profile, for docs/pace.md.
+"""`pace` on the shipped profile, for docs/evidence.md.
 
     python benchmarks/pace.py [--runs 2000] [SCENARIO ...]
     python benchmarks/pace.py --against SCRIPT

@@ -1,4 +1,4 @@
-"""The tables of docs/pace.md that rest on pools of real attempts.
+"""The tables of docs/evidence.md that rest on pools of real attempts.
 
     python benchmarks/pools.py FOLDER [--runs 200] [--cache FILE] [--pressure usual] [POLICY ...]
     python benchmarks/pools.py FOLDER --left-out
