@@ -86,6 +86,20 @@ def test_a_problem_gets_time_by_its_doubt_and_more_attempts_on_dissent():
     assert decide("pace", 1, 2, running=3, elapsed=1000) == Submit(1, "out of time")
 
 
+def test_no_late_attempt_starts_where_long_attempts_are_the_better():
+    def started(spec, elapsed):
+        return len(decide(spec, finished=ended(1, 2, seconds=300), running=4, elapsed=elapsed).start)
+
+    # The problem ends at 887 s, so from 287 s there is no time for an attempt twice as long as these.
+    assert [started("pace:tokens_signal=0.5", elapsed) for elapsed in (280, 300)] == [4, 0]
+    assert [started(spec, 300) for spec in ("pace", "pace:tokens_signal=-0.5")] == [4, 4]
+
+
+def test_a_box_forced_at_the_context_limit_is_a_vote():
+    forced = ended(2, 2, first=1, ending=Ending.FORCED)
+    assert decide("pace:max_attempts=3", finished=ended(1) + forced).answer == 2
+
+
 def test_the_plan_follows_the_models_speed_the_spending_and_the_kv_capacity():
     def plan(seconds=340, first_s=150, kv_capacity=470_000, **more):
         return decide(
@@ -110,7 +124,7 @@ def test_boxes_are_forced_only_when_time_ends_with_no_answer():
     forced = ended(5, 6, 6, ending=Ending.FORCED)
     assert decide("pace", finished=forced[:1], running=told, elapsed=1200).wrap_up == ()
     assert decide("pace", finished=forced, running=told, elapsed=1280) == Submit(6, "out of time")
-    assert decide("pace", finished=forced + ended(1, first=3), running=2, elapsed=1200).answer == 1
+    assert decide("pace", 1, running=2, elapsed=1200).answer == 1
 
 
 def scaled(seen, factor):

@@ -5,30 +5,21 @@ from math import log
 
 from olympace.policy.parts.belief import chances
 from olympace.policy.parts.signals import Evidence, log_ratios, strength, with_problem
-from olympace.policy.parts.votes import ballots, heaviest, majority, tally
-from olympace.policy.records import Attempt, Ending
+from olympace.policy.parts.votes import ballots, heaviest, tally
+from olympace.policy.records import Attempt
 
-_FORCED = Ending.FORCED  # looking it up for each attempt is slow
 _CLEAR = 0.95  # an answer this likely on votes alone wins, however odd its attempts' signals
-
-
-def unforced(attempts: Sequence[Attempt]) -> list[Attempt]:
-    """The attempts that vote with an answer that they reached by themselves."""
-    return [ballot for ballot in ballots(attempts) if ballot.ending is not _FORCED]
 
 
 def belief_vote(
     attempts: Sequence[Attempt], evidence: Mapping[str, Evidence], start: Mapping[str, float]
 ) -> int | None:
-    """`start` holds the signals' starting strengths. Forced boxes count only where there is nothing else."""
-    voting = unforced(attempts)
-    if not voting:
-        return majority(attempts)
-    counts = tally(voting)
+    """`start` holds the signals' starting strengths."""
+    counts = tally(attempts)
     on_votes = dict(zip(counts, chances(tuple(counts.values())), strict=True))
-    if len(counts) == 1 or max(on_votes.values()) > _CLEAR:
+    if len(counts) < 2 or max(on_votes.values()) > _CLEAR:
         return heaviest(counts)
-    ratios = log_ratios(voting, counts, evidence, start)
+    ratios = log_ratios(ballots(attempts), counts, evidence, start)
     return heaviest({answer: log(chance) + ratios[answer] for answer, chance in on_votes.items()})
 
 
@@ -36,12 +27,11 @@ def learnt_from(
     attempts: Sequence[Attempt], evidence: Mapping[str, Evidence], truth: int | None = None
 ) -> Mapping[str, Evidence]:
     """The evidence after one more problem. With no `truth`, the votes say which attempts were right."""
-    voting = unforced(attempts)
-    counts = tally(voting)
+    counts = tally(attempts)
     if len(counts) < 2:
         return evidence
     right = chances(tuple(counts.values())) if truth is None else [float(each == truth) for each in counts]
-    return with_problem(evidence, voting, counts, dict(zip(counts, right, strict=True)))
+    return with_problem(evidence, ballots(attempts), counts, dict(zip(counts, right, strict=True)))
 
 
 def belief_answers(problems: Iterable[Sequence[Attempt]]) -> list[int | None]:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from olympace.policy.parameters import parameter
 from olympace.policy.parts.belief import doubt
-from olympace.policy.parts.belief_vote import belief_vote, learnt_from, unforced
+from olympace.policy.parts.belief_vote import belief_vote, learnt_from
 from olympace.policy.parts.budgets import left_at_start
 from olympace.policy.parts.plans import solvers
-from olympace.policy.parts.signals import SIGNALS, Evidence
+from olympace.policy.parts.signals import SIGNALS, Evidence, strength
 from olympace.policy.parts.stops import is_settled
 from olympace.policy.parts.votes import Vote, tally
 from olympace.policy.presets.base import NAMED_VOTES, Preset
@@ -36,6 +36,7 @@ _WIDTH_PRIOR = 4  # problems after which the width rests half on what was measur
 _SPENDING_PRIOR = 20  # problems' worth of belief that the first allowance uses up the contest exactly
 _ELASTICITY = 0.6  # the time that problems take grows as this power of their allowance
 _USABLE = 0.95  # of the time that a problem could have; the rest is for forcing boxes
+_LONG_IS_BETTER = 0.2  # the least strength of the tokens signal that counts, in SDs
 _FAULTS = (Ending.FAILED, Ending.LOST)
 _SURE = 0.1  # the doubt below which an answer is reported as agreed
 
@@ -86,17 +87,19 @@ class Pace(Preset):
             return GoOn(solvers(memory.width), ask_by_s=self._until_s(view, memory, 1.0), memory=memory)
 
         memory = self.planned(view) if view.memory is None else Memory(*view.memory)
-        counts = tuple(sorted(tally(unforced(finished)).values(), reverse=True))
+        counts = tuple(sorted(tally(finished).values(), reverse=True))
         unsure = doubt(counts)
         until_s = self._until_s(view, memory, unsure)
         if elapsed_s < until_s:
             leader, runner_up, *_ = (*counts, 0, 0)
             # While all agree, the attempts that are running will do.
             more = self._room(view, memory) if leader < len(finished) or not running else 0
+            if more and counts and self._too_late(finished, memory, until_s - elapsed_s):
+                more = 0
             if (running or more) and not is_settled(leader, runner_up, running + more):
                 # Among many attempts one vote changes little, so it is asked less often.
                 return GoOn(solvers(more), ask_by_s=until_s, ask_after=1 + len(finished) // 3)
-        elif running and not counts and (forcing := _forcing(view, until_s)):
+        elif running and (forcing := _forcing(view, counts, self._until_s(view, memory, 1.0))):
             return forcing
         reason = AGREED if unsure < _SURE else OUT_OF_TIME if running and elapsed_s >= until_s else ALL_ENDED
         return Submit(self._choose(finished, memory), reason)
@@ -143,6 +146,13 @@ class Pace(Preset):
         fits = view.kv_capacity // max(1, finished[-1].context) if finished else memory.width
         return max(0, min(memory.width, max(1, fits), self.max_attempts - len(finished)) - len(view.running))
 
+    def _too_late(self, finished: Sequence[Attempt], memory: Memory, left_s: float) -> bool:
+        """A late attempt ends in time only if it is short, so it misleads where long ones are the better."""
+        lengths = Evidence._make(memory.signals.get("tokens", Evidence()))
+        if strength(lengths, self.tokens_signal) <= _LONG_IS_BETTER:
+            return False
+        return left_s < 2 * max(attempt.seconds for attempt in finished)
+
     @cached_property
     def _starting_strengths(self) -> dict[str, float]:
         return {name: getattr(self, f"{name}_signal") for name in SIGNALS}
@@ -163,8 +173,10 @@ def _evidence(memory: Memory) -> Mapping[str, Evidence]:
     return {name: Evidence._make(sums) for name, sums in memory.signals.items()}
 
 
-def _forcing(view: View, until_s: float) -> GoOn | None:
-    """Time is up with no answer: force boxes, and wait a little for them. None once that wait is over."""
+def _forcing(view: View, counts: Sequence[int], until_s: float) -> GoOn | None:
+    """If time ends with no answer, force boxes and wait a little for them. Otherwise None."""
+    if view.elapsed_s < until_s or (counts and not view.running[0].wrapping_up):
+        return None
     left_s = left_at_start(view)
     wait_s = min(left_s / view.problems_left / 4, (left_s - until_s) / 2)
     if ids := tuple(attempt.id for attempt in view.running if not attempt.wrapping_up):
