@@ -5,7 +5,7 @@ import atexit
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
 from olympace.live.run.outbox import STDERR
@@ -21,6 +21,8 @@ class RunThread:
         self._session = session
         self._calls: set[asyncio.Task[Any]] = set()
         self._closing = asyncio.Event()
+        self._between_calls = ExitStack()  # holds a virtual clock, which would run on while the caller works
+        self._between_calls.enter_context(session.plan.clock.held())
         self._closed, self._lock = False, threading.Lock()
         self._loop = session.plan.clock.new_loop()
         self._thread = threading.Thread(target=self._work, name="olympace", daemon=True)
@@ -32,8 +34,13 @@ class RunThread:
             task = asyncio.current_task()
             assert task is not None
             self._calls.add(task)
-            task.add_done_callback(self._calls.discard)
-            return await work()
+            self._between_calls.close()
+            try:
+                return await work()
+            finally:
+                self._calls.discard(task)
+                if not self._calls:
+                    self._between_calls.enter_context(self._session.plan.clock.held())
 
         with self._lock:
             if self._closed:
