@@ -112,6 +112,8 @@ def test_presets_end_in_time_with_no_fault(name, more, rules):
     played = contest(name + more, replace(WORLD, no_box=0.2, difficulty=0.5), rules)
     assert (len(played.problems), played.faults) == (rules.problems, [])
     assert played.seconds < rules.limit_s
+    for attempt in (attempt for problem in played.problems for attempt in problem.attempts):
+        assert min(attempt.tokens, attempt.tool_calls, attempt.tool_errors, attempt.seconds) >= 0
 
 
 ids = st.lists(st.sampled_from(["s0", "s1", "s2", "s0.c0", "s0.m0", "j0", "?"]), max_size=2)

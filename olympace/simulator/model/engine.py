@@ -121,7 +121,7 @@ class Engine:
         if id in self._cancelled:
             return self._cancelled[id]
         job = self._jobs[id]
-        left = self.gpu.steps_left(job)
+        left = min(job.tokens, self.gpu.steps_left(job))  # rounding can put it a little past the whole
         done, tokens = 1.0 - left / job.tokens if left else 1.0, floor(job.tokens - left)
         confidence: Any = DrawnConfidence(self, self._problem, id, tokens)
         return Progress(
