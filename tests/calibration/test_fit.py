@@ -139,7 +139,7 @@ def test_intervals_cover_the_truth_about_nine_times_in_ten():
 ROLES = {
     "judged": {"judge_accuracy": 0.9, "judge_correlation": 0.25, "judge_length": 0.35, "summary_tokens": 600},
     "continuation": {"continuation_corrects": 0.25, "continuation_spoils": 0.2, "continuation_length": 0.5},
-    "staged": {"follow_up_accuracy": 0.85, "follow_up_tokens": 90, "forced_accuracy": 0.8, "no_box": 0.1},
+    "staged": {"follow_up_accuracy": 0.85, "follow_up_tokens": 90, "forced_accuracy": 0.4, "no_box": 0.1},
 }
 
 

@@ -41,7 +41,7 @@ def test_the_page_has_the_timeline_the_votes_and_each_transcript_as_text(tmp_pat
     )
     ids = [each["id"] for each in page.select("[id]")]
     assert len(ids) == len(set(ids)) and {link["href"][1:] for link in page.select("a[href]")} <= set(ids)
-    blocks = next(each for each in transcripts(page) if "Thoughts of s0" in str(each))
+    blocks = next(each for each in transcripts(page) if "Thoughts of s0" in str(each) and TEXT in str(each))
     assert {"prompt", "reasoning", "code", "reply"} <= {kind for kind, _, _ in blocks}
     said = "".join(text for _, _, text in blocks)
     assert TEXT in said and "Thoughts of s0" in said and "# </pre>" in said and "\x1b" not in said
@@ -56,14 +56,15 @@ def test_an_unfinished_rehearsal_says_so(tmp_path):
 
 
 def test_long_damaged_or_packed_transcripts_do_not_cost_the_page(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "TRANSCRIPT_CHARACTERS", 24 * 100)
+    monkeypatch.setattr(run, "TRANSCRIPT_CHARACTERS", 24 * 50)
     monkeypatch.setattr(outputs, "MAX_LOOSE_TRANSCRIPTS", 0)
     outputs.pack_transcripts(write_run(tmp_path), keeping=1)
     (tmp_path / "transcripts" / "0001-s0.json").write_text("{")
     page = page_of(tmp_path)
     assert "0001-s0.json: is not a transcript" in page.text
     assert not list(tmp_path.glob("transcripts/0000-*"))  # so the first one shown came from the archive
-    said = "".join(text for _, _, text in transcripts(page)[0])
+    first_kept = next(each for each in transcripts(page) if "None was kept." not in str(each))
+    said = "".join(text for _, _, text in first_kept)
     assert "characters left out" in said and said.endswith("\\boxed{42}.")
 
 

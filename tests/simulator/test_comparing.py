@@ -22,6 +22,7 @@ def test_a_majority_agrees_with_the_binomial():
     two_answers = {
         "accuracy": log(0.6 / 0.4),
         "accuracy_sd": 0,
+        "accuracy_tail": 0,
         "wrong_agreement": 1,
         "no_box": 0,
         "tokens": 100,

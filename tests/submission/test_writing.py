@@ -19,6 +19,8 @@ from olympace.submission.bundle import shipped_pins
 from olympace.submission.forecast import why_no_score
 from olympace.submission.target import Target
 
+FORCED_BOXES = "the score rests on an assumption, forced_accuracy=1 (forced boxes)"
+
 
 @pytest.fixture
 def kaggle(cli, tmp_path, monkeypatch):
@@ -68,7 +70,7 @@ def test_the_folder_is_ready_to_push(kaggle, tmp_path):
     assert submit[:3] == ["kaggle", "competitions", "submit"]
     assert submit[submit.index("-v") + 1] == "VERSION"
     assert 0 < result["expected"]["mean"] <= 50
-    assert result["warnings"] == []
+    assert result["warnings"] == [FORCED_BOXES]
 
 
 def test_the_user_is_found_or_a_placeholder_is_announced(kaggle, tmp_path):
@@ -76,7 +78,7 @@ def test_the_user_is_found_or_a_placeholder_is_announced(kaggle, tmp_path):
     assert printed.out.startswith("Simulated: baseline scores ")
     assert metadata(tmp_path)["id"].partition("/")[0] in printed.err
     (tmp_path / "kaggle.json").write_text('{"username": "grace", "key": "not-to-be-copied"}')
-    assert kaggle("baseline").err == ""
+    assert kaggle("baseline").err == f"Warning: {FORCED_BOXES}\n"
     assert metadata(tmp_path)["id"] == "grace/olympace-submission"
     assert "not-to-be-copied" not in code(tmp_path)
 

@@ -110,7 +110,7 @@ def test_a_past_run_is_judged_again_with_no_new_attempts(server, cli, tmp_path):
     printed = cli(
         "solve", "--from", old.folder, "--url", server.url, "--policy", policy, "-o", tmp_path / "new"
     )
-    assert printed.out.startswith("a: 12 (judges agreed)")
+    assert printed.out.startswith("[1/1] a: 12 (judges agreed).")
     assert not any(server.of(f"s{n}") for n in range(4))
     assert "> Route 1." in server.of("s1.m0")[0].prompt and "Weigh them." in server.of("j0")[0].prompt
     header = json.loads((tmp_path / "new" / "journal.jsonl").read_text().splitlines()[0])
