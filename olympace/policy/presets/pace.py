@@ -24,7 +24,6 @@ from olympace.policy.records import (
     OUT_OF_TIME,
     Attempt,
     Decision,
-    Ending,
     GoOn,
     Submit,
     View,
@@ -37,7 +36,6 @@ _SPENDING_PRIOR = 20  # problems' worth of belief that the first allowance uses 
 _ELASTICITY = 0.6  # the time that problems take grows as this power of their allowance
 _USABLE = 0.95  # of the time that a problem could have; the rest is for forcing boxes
 _LONG_IS_BETTER = 0.2  # the least strength of the tokens signal that counts, in SDs
-_FAULTS = (Ending.FAILED, Ending.LOST)
 _SURE = 0.1  # the doubt below which an answer is reported as agreed
 
 
@@ -48,7 +46,7 @@ class Memory(NamedTuple):
     width: int  # attempts at once
     problems: int = 0
     spending: float = 0.0  # each problem's time over its allowance ** _ELASTICITY
-    first_ends: float = 0.0  # the times until a first attempt ended
+    first_ends: float = 0.0  # the times until a first answer came
     contexts: int = 0  # the largest context of each problem
     signals: Mapping[str, Sequence[float]] = {}
 
@@ -114,7 +112,7 @@ class Pace(Preset):
         for problem in view.past[problems:]:
             problems += 1
             spending += problem.seconds / contest_s / memory.allowance**_ELASTICITY
-            ends = (each.started_s + each.seconds for each in problem.attempts if each.ending not in _FAULTS)
+            ends = (each.started_s + each.seconds for each in problem.attempts if each.answer is not None)
             first_ends += next(ends, problem.seconds) / contest_s
             contexts += max([attempt.context for attempt in problem.attempts], default=0)
             signals = learnt_from(problem.attempts, signals)
