@@ -17,8 +17,8 @@ from olympace.live import collect, solve
 from olympace.policy import Ending, Role, load_policy
 from olympace.simulator import compare
 
-COLLECTED_PROBLEMS, ATTEMPTS = 24, 8
-CONTEST_PROBLEMS, REPEATS = 6, 2
+COLLECTED_PROBLEMS, ATTEMPTS = 96, 8
+CONTEST_PROBLEMS, REPEATS = 24, 3
 SETTINGS = {
     "follow_up": True,
     "python": False,

@@ -84,7 +84,8 @@ def test_the_time_that_starts_take_is_not_blamed_on_the_batch(tmp_path):
             log.write(Timing(0, seconds, count, 90 * count, 64 * count, solvers=count, wait_s=wait_s))
         for _ in range(40):
             solvers, forks, held = draw.randint(0, 5), draw.randint(0, 5), draw.randint(500, 9000)
-            seconds = 200 * step_seconds(TRUE, 8, held) + solvers * TRUE.solver_s + forks * TRUE.fork_s
+            starting_s = solvers * (TRUE.problem_s + TRUE.solver_s) + forks * TRUE.fork_s
+            seconds = 200 * step_seconds(TRUE, 8, held) + starting_s
             log.write(Timing(0, seconds, 8, held, 1600, solvers, forks))
     found = measured_profile(read_journal(tmp_path), load_profile())[0].values()
     assert (found.problem_s, found.solver_s, found.fork_s) == pytest.approx((3, 1, 2), rel=0.05)

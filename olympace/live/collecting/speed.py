@@ -59,7 +59,7 @@ async def time_batches(context: AttemptContext, largest: int, now: Callable[[], 
 
 async def _short_reply(context: AttemptContext, size: int, number: int) -> None:
     order = Order(attempt_id.make(Role.SOLVE, number), number, Start(max_tokens=TOKENS), 0.0)
-    dialogue, limits = begin(context, order, PROMPT, ())
+    dialogue, limits = begin(context, order, f"{size}. {PROMPT}", ())  # a new problem is in no cache
     limits = limits._replace(wants_answer=False)
     with suppress(ServerFault):  # the attempts will meet it too, and report it
         await Runner(context, dialogue, limits, f"speed-{size}-{number}", number, lambda *_: None).run()

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 _COUNT_OF = {
     "call_s": "tool_calls",
     "error_s": "tool_errors",
-    "problem_s": "opens_problem",
+    "problem_s": "problems_opened",
     "solver_s": "solvers_started",
     "fork_s": "forks_started",
 }

@@ -25,7 +25,7 @@ class Stretch:
     held_steps: dict[float, float] = field(default_factory=dict)  # the same, once for each token held
     tool_calls: int = 0
     tool_errors: int = 0
-    opens_problem: bool = False
+    problems_opened: int = 0
     solvers_started: int = 0
     forks_started: int = 0
     weight: float = 1.0
@@ -61,7 +61,7 @@ def _of_problem(problem: ProblemRecord) -> list[Stretch]:
             attempt.seconds,
             tool_calls=attempt.tool_calls,
             tool_errors=attempt.tool_errors,
-            opens_problem=attempt.started_s == first_start,
+            problems_opened=int(attempt.started_s == first_start),
             solvers_started=_count_during(attempt, solver_starts),
             forks_started=_count_during(attempt, fork_starts),
             weight=weight,
@@ -90,7 +90,8 @@ def _of_collection(journal: Journal) -> Iterator[Stretch]:
         if timing.streams > 0:
             stretch = Stretch(
                 timing.wait_s + timing.seconds,
-                opens_problem=timing.wait_s > 0,
+                # A collection goes round its problems, so the server reads each solver's prompt afresh.
+                problems_opened=1 if timing.wait_s > 0 else timing.solvers,
                 solvers_started=timing.solvers,
                 forks_started=timing.forks,
             )
