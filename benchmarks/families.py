@@ -82,7 +82,8 @@ def complaints(family: str, python: str, templates: Path, tokenizer: Path, folde
     write_model(model, templates, tokenizer, weights := folder / model.name)
     if (found := read_model_folder(weights).family) is None or found.name != family:
         return [f"it was taken for {found and found.name}"]
-    command = [python, str(Path(__file__).with_name("scripted_vllm.py"))]
+    # With -P, the benchmarks beside the script cannot hide packages of the same name.
+    command = [python, "-P", str(Path(__file__).with_name("scripted_vllm.py"))]
     try:
         journal = solve(
             {"a": PROBLEM}, folder=folder / "run", policy=POLICY, model=weights, vllm_command=command

@@ -1,4 +1,4 @@
-"""Other people's text, made safe to show."""
+"""Text for people to read: other people's made safe to show, durations and counts."""
 
 import re
 
@@ -17,3 +17,7 @@ def clock(seconds: float) -> str:
     if whole >= 3570:
         return "{} h {:02d}".format(*divmod(round(whole / 60), 60))
     return "{} min {:02d}".format(*divmod(whole, 60)) if whole >= 60 else f"{whole} s"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

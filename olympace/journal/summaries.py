@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from olympace.display import Summary
-from olympace.text import clock
+from olympace.text import clock, counted
 
 if TYPE_CHECKING:
     from olympace.journal.contents import Journal, ProblemRecord
@@ -29,7 +29,7 @@ def journal_summary(journal: "Journal") -> Summary:
     marks = [row["right"] for row in rows if row["right"] is not None]
     if journal.header.kind == "collection":
         attempts = sum(len(problem.attempts) for problem in journal.problems)
-        headline = f"a collection of {attempts:,} attempts at {len(rows):,} problems"
+        headline = f"a collection of {counted(attempts, 'attempt')} at {counted(len(rows), 'problem')}"
     else:
         score = f"{marks.count(True)} of {len(marks)} right" if marks else f"{len(rows)} answered"
         headline = f"{journal.header.policy_name}, {score} in {clock(journal.clock_s)}"

@@ -14,8 +14,9 @@ from typing import Any
 from olympace.delimited import match_columns
 from olympace.errors import InputError
 from olympace.json_rows import Objects, parse_json
-from olympace.logs.tables import Part, counted, records_part
+from olympace.logs.tables import Part, records_part
 from olympace.rows import MAX_DOCUMENT_BYTES, PROBLEM_COLUMNS
+from olympace.text import counted
 
 if sys.version_info >= (3, 14):
     import zipfile

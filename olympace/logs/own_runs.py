@@ -9,8 +9,9 @@ from olympace.cells import REUSED
 from olympace.errors import InputError
 from olympace.journal import Journal, ProblemRecord, read_journal
 from olympace.journal.rows import attempt_rows
-from olympace.logs.tables import Part, counted, records_part
+from olympace.logs.tables import Part, records_part
 from olympace.policy.records import Role
+from olympace.text import counted
 
 LINE_VERSIONS = ("1", "2")  # the second may hold a confidence trace
 _LINE = re.compile(r"OLYMPACE-ATTEMPT (\d{1,9}) (\{.*)")

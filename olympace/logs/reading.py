@@ -15,8 +15,9 @@ from olympace.journal import Journal
 from olympace.logs.columns import DTYPES, PROBLEM_RUN, accepted_names
 from olympace.logs.formats import read_file
 from olympace.logs.merging import fingerprints, merge
-from olympace.logs.tables import Part, counted, frame_part, without_repeats
+from olympace.logs.tables import Part, frame_part, without_repeats
 from olympace.logs.truth import add_truth, share_ids
+from olympace.text import counted
 
 
 @dataclass(frozen=True, repr=False)

@@ -21,6 +21,7 @@ from olympace.logs.reshaping import one_attempt_a_row, separate_models, separate
 from olympace.policy.confidence import Trace
 from olympace.policy.records import Ending, Role
 from olympace.rows import typed_header
+from olympace.text import counted
 
 CHUNK_ROWS = 20_000  # only so many rows are held as text at once
 _NOT_INTEGERS = {
@@ -44,10 +45,6 @@ class Part:
     printed: bool = False  # read from printed output, so its ids and settings are partly inferred
     piece_of: Path | None = None  # the folder whose files make one run together
     journal: Journal | None = None
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def column_notes(theirs: Mapping[str, str], unused: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from olympace.policy.records import Attempt, Role
 from olympace.report.page import Cell, Page
 from olympace.report.timeline import TimedProblem, attempt_anchor, outcome, timeline
 from olympace.report.transcripts import Block, blocks_of, packed
-from olympace.text import clock
+from olympace.text import clock, counted
 
 TRANSCRIPT_CHARACTERS = 120_000_000  # in the whole page; a browser struggles with more
 _FAULTS_SHOWN = 200
@@ -60,8 +60,8 @@ def _conclusion(journal: Journal) -> str:
 def _collection(journal: Journal) -> str:
     attempts = sum(attempt.role is Role.SOLVE for problem in journal.problems for attempt in problem.attempts)
     simulated = "Simulated: " * journal.simulated
-    problems = f"{len(journal.problems):,} problems"
-    return f"{simulated}{attempts:,} attempts at {problems}, in {clock(journal.clock_s)}."
+    problems = counted(len(journal.problems), "problem")
+    return f"{simulated}{counted(attempts, 'attempt')} at {problems}, in {clock(journal.clock_s)}."
 
 
 def _anchor(problem: ProblemRecord) -> str:

@@ -19,11 +19,11 @@ from olympace.errors import InputError
 from olympace.files import PathLike
 from olympace.logs import Logs, LogsLike, setup_warnings
 from olympace.logs.columns import PROBLEM_RUN
-from olympace.logs.tables import counted
 from olympace.policy.confidence import DEFAULT_WINDOW
 from olympace.policy.parameters import Declared, checked_value
 from olympace.policy.parts.votes import tally
 from olympace.simulator.montecarlo.regimes import REGIMES, regime
+from olympace.text import counted
 
 REFERENCE = "majority"
 _FEW_FAMILIES = 20

@@ -21,7 +21,7 @@ def command(
     """Turn logs of any supported kind into one attempt table."""
     from olympace.logs import read_logs, write_table
     from olympace.logs.columns import PROBLEM_RUN
-    from olympace.logs.tables import counted
+    from olympace.text import counted
 
     check_writable(output, input_files(files, truth))
     logs = read_logs(files, truth=truth, columns=column_names(column))

@@ -13,7 +13,7 @@ from olympace.live.collecting.scores import Score, scores_at
 from olympace.live.collecting.work import finished_solvers
 from olympace.live.run.fault_log import lasting_warnings
 from olympace.policy.records import Ending, Role
-from olympace.text import clock
+from olympace.text import clock, counted
 
 _MEANINGS = {"avg": "one attempt is right", "maj": "the majority is right", "pass": "some attempt is right"}
 
@@ -66,7 +66,11 @@ class Collection(Displayed):
             f"  {name:<9}{value:>7}  ({interval})  {meaning}"
             for name, value, interval, meaning in summary.rows
         ]
-        heading = [f"On {self.scored:,} problems with a known answer, with 95% intervals:"] if scores else []
+        heading = (
+            [f"On {counted(self.scored, 'problem')} with a known answer, with 95% intervals:"]
+            if scores
+            else []
+        )
         return [summary.headline, *heading, *scores, *summary.notes]
 
     def as_json(self) -> dict[str, Any]:
@@ -98,9 +102,8 @@ class Collection(Displayed):
 
     def _summary(self) -> Summary:
         journal, notes = self.journal, []
-        headline = (
-            f"{self.attempts:,} attempts at {len(journal.problems):,} problems, in {clock(journal.clock_s)}."
-        )
+        problems = counted(len(journal.problems), "problem")
+        headline = f"{counted(self.attempts, 'attempt')} at {problems}, in {clock(journal.clock_s)}."
         rows = [
             (
                 f"{name}@{self.k}",

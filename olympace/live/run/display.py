@@ -11,7 +11,7 @@ from olympace.journal import ProblemRecord
 from olympace.live.run.contest import Run
 from olympace.live.run.screen import Screen
 from olympace.policy import Attempt, Role, tally
-from olympace.text import clock, printable
+from olympace.text import clock, counted, printable
 
 MAX_ROWS = 16
 
@@ -39,7 +39,8 @@ class Display(Screen):
         left_s = max(0.0, self._run.plan.rules.limit_s - problem.started_s - problem.seconds)
         self.say(
             f"{self._title(problem)}: {problem.answer} ({reason}). {_votes(problem.attempts)}. "
-            f"{len(problem.attempts)} attempts{faults}, {clock(problem.seconds)}; {clock(left_s)} left.",
+            f"{counted(len(problem.attempts), 'attempt')}{faults}, {clock(problem.seconds)}; "
+            f"{clock(left_s)} left.",
             self._answers,
         )
 

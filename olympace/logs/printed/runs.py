@@ -18,8 +18,9 @@ from olympace.logs.printed.attempts import AttemptFinder, Values
 from olympace.logs.printed.grids import with_grids
 from olympace.logs.printed.outputs import Line, Outputs
 from olympace.logs.printed.problems import Problem, find_problems
-from olympace.logs.tables import Part, column_notes, counted, records_part
+from olympace.logs.tables import Part, column_notes, records_part
 from olympace.problem_ids import id_from_text
+from olympace.text import counted
 
 _OVERRUN_S = 120  # a longer gap than the budget and this is a pause, not the problem's time
 _ENOUGH_PROBLEMS = 5  # a shorter run takes its settings from the whole notebook
