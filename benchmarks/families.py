@@ -5,7 +5,7 @@
 TEMPLATES is `models/templates` in llama.cpp's repository, and TOKENIZER is SmolLM2's `tokenizer.json`.
 For each family this writes a model's folder with no weights, and runs `solve --model` on it, with
 scripted_vllm.py for a model. The attempt makes two tool calls and is then forced to box. It exits with 1
-unless the last prompt holds all the reasoning and the answer is right.
+unless the last prompt holds all the reasoning that the template allows, and the answer is right.
 """
 
 import json
@@ -33,11 +33,12 @@ class Model(NamedTuple):
     model_type: str  # "llama" leaves the family to the name
     call: str = ""
     thinks: bool = True
+    keeps_earlier_turns: bool = True  # whether the template shows the reasoning of any but the last
 
 
 MODELS = {
     "qwen3": Model("model", "Qwen-Qwen3-0.6B", "qwen3", HERMES),
-    "qwen3-thinking": Model("model", "Qwen-QwQ-32B", "qwen2", HERMES),
+    "qwen3-thinking": Model("model", "Qwen-QwQ-32B", "qwen2", HERMES, keeps_earlier_turns=False),
     "qwen3-instruct": Model("model", "Qwen-Qwen2.5-7B-Instruct", "qwen3", HERMES, thinks=False),
     "qwen3-coder": Model("model", "Qwen3-Coder", "qwen3", XML, thinks=False),
     "qwen3.5": Model("model", "Qwen3.5-4B", "qwen3", XML),
@@ -92,7 +93,8 @@ def complaints(family: str, python: str, templates: Path, tokenizer: Path, folde
         return [f"it did not start: {error}"]
     (attempt,), calls = journal.problems[0].attempts, 2 if model.call else 0
     prompt = json.loads((weights / "prompts.jsonl").read_text().splitlines()[-1])
-    said = [f"thought {n} is lost" for n in range(1, calls + 2) if prompt.count(f"thought {n} of mine") != 1]
+    kept = range(1 if model.keeps_earlier_turns else calls + 1, calls + 2)
+    said = [f"thought {n} is lost" for n in kept if prompt.count(f"thought {n} of mine") != 1]
     if (attempt.answer, attempt.ending, attempt.tool_calls) != (42, Ending.FORCED, calls):
         said.append(f"the attempt is {attempt}")
     if not prompt.endswith("\\boxed{"):

@@ -16,6 +16,7 @@ from olympace.policy.settings import FORCING_ROOM, Sampling, is_given
 BOX_TOKENS = 24  # for the rest of a box that was opened for the model
 LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
 _OURS = ("model", "messages", "prompt", "stream", "n", "tools", *LIMIT_FIELDS)
+_ABOUT_CALLS = ("tool_choice", "parallel_tool_calls")
 
 
 class Backend(ABC):
@@ -66,7 +67,12 @@ class Backend(ABC):
         """The dialogue's next request, but for the model's name."""
         body = {"stream": True, self.limit_field: max_tokens, "temperature": self.sampling.temperature}
         body |= {name: value for name, value in (self._fields | {"seed": seed}).items() if name in features}
-        return body | dialogue.request(features, self.sampling.logprobs) | dict(self._extra_body)
+        body |= dialogue.request(features, self.sampling.logprobs)
+        # Servers refuse these without tools, and a box that is being forced must not become a call.
+        may_call = "tools" in body and "tool_choice" not in body and "continue_final_message" not in body
+        return body | {
+            name: v for name, v in self._extra_body.items() if may_call or name not in _ABOUT_CALLS
+        }
 
     def new_scores(self) -> TokenScores:
         return TokenScores(self.sampling.logprobs, self.sampling.confidence_window)

@@ -63,6 +63,7 @@ async def self_test(context: AttemptContext, note: NoteFault) -> None:
         raise InputError(
             f"the self-test failed: asked {SELF_TEST!r} {TRIES} times, the model gave no usable answer. "
             f"It last said {last[-200:]!r}"
+            + ("" if called else f". It made no tool call. {probes.TOOL_ADVICE}")
         )
     if SELF_TEST_ANSWER not in answers:
         note(WRONG_ANSWER, f"asked {SELF_TEST!r}, the model answered {answers[-1]}")

@@ -161,6 +161,24 @@ def test_extra_body_may_not_replace_what_an_attempt_depends_on():
         ChatBackend(Sampling(extra_body='{"max_tokens": 5}'))
 
 
+@pytest.mark.parametrize(
+    ("features", "forcing", "sent"),
+    [
+        ({"tools"}, False, "required"),
+        (set(), False, None),
+        ({"tools"}, True, "none"),
+        (FEATURES, True, None),
+    ],
+)
+def test_a_users_tool_choice_goes_only_where_the_model_may_call(features, forcing, sent):
+    backend = ChatBackend(Sampling(extra_body='{"tool_choice": "required", "top_a": 1}'))
+    dialogue = backend.open(OPENING, Rules())
+    if forcing:
+        dialogue.open_box(frozenset(features))
+    body = backend.body(dialogue, frozenset(features), 10, 0)
+    assert (body.get("tool_choice"), body["top_a"]) == (sent, 1)
+
+
 def scored(*tokens):
     dialogue = ChatBackend(Sampling(logprobs=2, confidence_window=2)).open(OPENING, Rules())
     for top in tokens:

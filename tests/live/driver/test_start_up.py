@@ -113,6 +113,12 @@ def test_a_run_goes_on_without_calls_but_is_told_the_cause_and_the_mend(server, 
     assert (context.pool is None) == (reply is not None)
 
 
+def test_a_model_with_neither_answers_nor_calls_is_told_of_the_parser(server, start, qwen):
+    server.start_up = lambda _: "print(6 * 7)"
+    with pytest.raises(InputError, match=r"no usable answer.*no tool call.*--tool-call-parser"):
+        start()
+
+
 def test_the_tool_is_kept_where_it_cannot_go_with_logprobs(server, start, qwen):
     server.start_up = lambda seen: (
         Refuse(400, "not both") if {"tools", "logprobs"} <= seen.body.keys() else None
