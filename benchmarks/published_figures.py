@@ -24,7 +24,7 @@ OTHERS = ["baseline:corpus=example", "baseline:eagle3=true", "baseline:attempts=
 
 
 def scores():
-    presets = [name for name in PRESETS if not name.startswith("pace")]  # it has a page of its own
+    presets = [name for name in PRESETS if not name.startswith("pace")]  # pace.py measures it
     policies = tuple(load_policy(name) for name in [*presets, *OTHERS, *JUDGED_VARIANTS])
     samples = measure(Batch(policies, Worlds(load_profile().values(), Rules(), SEED), range(RUNS))).samples
     for policy, sample in zip(policies, samples, strict=True):
