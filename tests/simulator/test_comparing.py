@@ -49,6 +49,12 @@ def test_a_policy_against_itself_differs_by_nothing_but_may_win_a_real_run():
     assert 0 < twin.rerun_sd < twin.sd
 
 
+def test_a_few_contests_that_happen_to_tie_do_not_prove_that_policies_are_alike():
+    comparison = compare({"slow": "vote:attempts=1", "fast": "vote:attempts=1,eagle3=true"}, runs=4, **QUICK)
+    assert comparison.scores["slow"].equals(comparison.scores["fast"])
+    assert comparison.policies[1].delta_ci == pytest.approx((-3.182 / 4, 3.182 / 4), abs=1e-3)
+
+
 def test_the_figures_add_up():
     comparison = compare(["baseline", "vote:attempts=1"], runs=80, **QUICK)
     for standing in comparison.policies:

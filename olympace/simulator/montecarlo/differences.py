@@ -60,9 +60,21 @@ def difference_over_problems(points: Floats, posed: Floats, runs: int) -> Estima
     return seen._replace(error=hypot(seen.error, largest * float(posed.sum()) / runs / seen.size))
 
 
+def difference_over_runs(own: Sample, reference: Sample) -> Estimate:
+    """The mean difference in score in the same contests, with the simulation's noise alone.
+
+    Scores are whole, so a few contests may all differ alike by chance. The error is then taken to be what
+    it would be if one of them differed by another point. A pool's interval has such room already.
+    """
+    seen = estimate(own.scores - reference.scores)
+    if own.posed.size or np.array_equal(own.figures, reference.figures):
+        return seen
+    return seen._replace(error=max(seen.error, 1 / seen.size))
+
+
 def paired(own: Sample, reference: Sample) -> Estimate:
     """The mean difference in score in the same contests. On a pool, its error resamples the problems."""
-    over_runs = estimate(own.scores - reference.scores)
+    over_runs = difference_over_runs(own, reference)
     if not own.posed.size or np.array_equal(own.figures, reference.figures):
         return over_runs
     resampled = difference_over_problems(own.solved - reference.solved, own.posed, len(own.scores))

@@ -13,6 +13,7 @@ from olympace.simulator.montecarlo.caveats import assumptions, caveats, share_us
 from olympace.simulator.montecarlo.contenders import Contender, why_incomparable
 from olympace.simulator.montecarlo.differences import (
     chance_to_beat,
+    difference_over_runs,
     estimate,
     paired,
     pool_mean,
@@ -101,7 +102,7 @@ def standing(own: Evidence, reference: Evidence, rules: Rules, same_problems: bo
 
 def _against(own: Evidence, reference: Evidence) -> dict[str, Any]:
     """The fields of a Standing that compare it with the reference."""
-    delta = estimate(own.main.scores - reference.main.scores)
+    delta = difference_over_runs(own.main, reference.main)
     fields: dict[str, Any] = {
         "delta": delta.mean,
         "delta_ci": (0.0, 0.0) if own is reference else delta.interval(),
