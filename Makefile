@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: compare test test-browser lint
 
 compare: .venv/base
-	$(BIN)/olympace compare baseline dynamic verified staged pace --runs 120 --stress-runs 0 --report report.html
+	$(BIN)/olympace compare baseline dynamic verified staged pace --runs 120 --stress-runs 4 --report report.html
 
 test: .venv/dev
 	$(BIN)/pytest -n auto
