@@ -17,6 +17,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from olympace.journal import read_journal
 from olympace.live import collect
@@ -26,7 +27,7 @@ from olympace.policy import Rules
 from olympace.rehearsal.rehearsing import prepare
 
 STREAMS = 128
-POLICY = "vote:python=false"
+POLICY = "vote:python=false,family=none"
 
 
 @contextmanager
@@ -47,16 +48,20 @@ def collect_command(folder, url, problems, attempts, concurrency):
     return [sys.executable, "-m", "olympace", "collect", file, *words, "-o", folder / "out", "--json"]
 
 
-def speed(yardstick, folder):
+def speed(yardstick, folder, rounds=7):
     """The CPU time is that of the whole call, with its start-up, its transcripts and its journal."""
+    problems, ratios = {str(n): f"Problem {n}." for n in range(STREAMS)}, []
     with serving(yardstick, 2000) as url:
-        theirs = int(subprocess.check_output([sys.executable, yardstick, "read", url, str(STREAMS)]))
-        problems, began = {str(n): f"Problem {n}." for n in range(STREAMS)}, time.process_time()
         same = {"url": url, "policy": POLICY, "concurrency": STREAMS, "show": False}
-        collection = collect(problems, folder=folder, attempts=2, **same)
-        ours = collection.as_json()["tokens"] / (time.process_time() - began)
-    print(f"speed: {ours:,.0f} tokens a CPU second, against {theirs:,}: {ours / theirs:.1f} times")
-    return ours >= 5 * theirs
+        for number in range(rounds):  # the two alternate, since a shared machine's speed drifts
+            theirs = int(subprocess.check_output([sys.executable, yardstick, "read", url, str(STREAMS)]))
+            began = time.process_time()
+            collection = collect(problems, folder=folder / str(number), attempts=2, **same)
+            ours = collection.as_json()["tokens"] / (time.process_time() - began)
+            print(f"speed: {ours:,.0f} tokens a CPU second, against {theirs:,}: {ours / theirs:.1f} times")
+            ratios.append(ours / theirs)
+    print(f"speed: a median of {median(ratios):.1f} times")
+    return median(ratios) >= 5
 
 
 def busy(_, folder, streams=16, problems=20, attempts=8):

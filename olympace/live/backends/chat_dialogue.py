@@ -68,7 +68,7 @@ class ChatDialogue(Dialogue):
                 body["tool_choice"] = "none"
         return body
 
-    def _take(self, event: dict[str, Any]) -> bool:
+    def feed(self, event: dict[str, Any]) -> bool:
         for choice in event.get("choices") or ():
             delta = choice.get("delta") or {}
             text = self._reply.take_text(delta)

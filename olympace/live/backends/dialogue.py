@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from olympace.answers.reading import BoxScanner
 from olympace.journal import Message, ToolCall, Transcript
-from olympace.live.backends.events import check_event
 from olympace.live.backends.scores import TokenScores
 from olympace.policy.records import Rules
 
@@ -61,16 +60,9 @@ class Dialogue(ABC):
     def request(self, features: frozenset[str], logprobs: int) -> dict[str, Any]:
         """The part of the request's body that is this back end's own."""
 
-    def feed(self, event: dict[str, Any]) -> bool:
-        """Take one event of the stream. True once the turn is over. Raises ServerFault if it is malformed."""
-        try:
-            return self._take(event)
-        except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
-            check_event(event)
-            raise  # the event is sound, so the fault is ours
-
     @abstractmethod
-    def _take(self, event: dict[str, Any]) -> bool: ...
+    def feed(self, event: dict[str, Any]) -> bool:
+        """Take one event of the stream, as `decode_event` gives it. True once the turn is over."""
 
     @abstractmethod
     def said_nothing(self) -> bool:

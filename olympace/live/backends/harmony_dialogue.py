@@ -81,7 +81,7 @@ class HarmonyDialogue(Dialogue):
             body |= {"logprobs": logprobs, "return_tokens_as_token_ids": True}
         return body
 
-    def _take(self, event: dict[str, Any]) -> bool:
+    def feed(self, event: dict[str, Any]) -> bool:
         for choice in event.get("choices") or ():
             new = choice.get("token_ids") or []
             if new and not (min(new) >= 0 and max(new) < VOCABULARY_SIZE):

@@ -3,10 +3,10 @@
 Decoding only these takes less than half of the time, and skips the whole prompt that vLLM echoes.
 """
 
-import json
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 import msgspec
+from pydantic_core import from_json
 
 from olympace.live.server.faults import STREAM_ERROR, ServerFault
 
@@ -68,16 +68,16 @@ class _Event(TypedDict, total=False):
     object: Any
 
 
-_DECODER = msgspec.json.Decoder(_Event, strict=False)
+_DECODER: msgspec.json.Decoder[Any] = msgspec.json.Decoder(_Event, strict=False)
 
 
 def decode_event(data: bytes) -> dict[str, Any]:
     """Raises ServerFault if no server should have sent this."""
     try:
         try:
-            event = _DECODER.decode(data)
+            event: dict[str, Any] = _DECODER.decode(data)
         except msgspec.DecodeError:  # servers written in Python send -Infinity, which is not JSON
-            event = msgspec.convert(json.loads(data), _Event, strict=False)
+            event = dict(msgspec.convert(from_json(data), _Event, strict=False))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise ServerFault(STREAM_ERROR, f"a malformed event: {error}") from error
-    return cast("dict[str, Any]", event)
+    return event

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import aiohttp
-from pydantic_core import from_json
 
 from olympace.files import MEGABYTE
+from olympace.live.server.event_shapes import decode_event
 from olympace.live.server.faults import STREAM_ERROR, ServerFault
 
 MAX_EVENT_BYTES = 64 * MEGABYTE
@@ -35,21 +35,10 @@ async def read_events(body: aiohttp.StreamReader, take: Take, heard: Callable[[]
 
 
 def _event(data: bytes) -> dict[str, Any]:
-    try:
-        event = from_json(_without_echo(data))
-    except ValueError as error:
-        raise ServerFault(STREAM_ERROR, f"a malformed event: {error}") from error
-    if not isinstance(event, dict):
-        raise ServerFault(STREAM_ERROR, f"a malformed event: {data[:100].decode(errors='replace')}")
+    event = decode_event(data)
     if event.get("error") or event.get("object") == "error":
-        raise ServerFault(STREAM_ERROR, error_text(data.decode()))
+        raise ServerFault(STREAM_ERROR, error_text(data.decode(errors="replace")))
     return event
-
-
-def _without_echo(data: bytes) -> bytes:
-    """vLLM's first event repeats the whole prompt, which would be most of a turn's parsing."""
-    before, echo, after = data.partition(b'"prompt_token_ids":[')
-    return before + echo + after[after.find(b"]") :] if echo else data
 
 
 def error_text(body: str) -> str:

@@ -12,7 +12,6 @@ from olympace.live.backends.chat import ChatBackend
 from olympace.live.backends.dialogue import Opening, Turn
 from olympace.live.backends.refusals import is_full_context, limits_to_try, told_context
 from olympace.live.families import find_family
-from olympace.live.server.faults import ServerFault
 from olympace.policy import Rules
 from olympace.policy.settings import Sampling
 from tests.live.driver.scripted import call
@@ -133,14 +132,6 @@ def test_an_echoed_prefill_does_not_bring_back_a_box_from_the_reasoning():
     echo = dialogue.request(FEATURES, 0)["messages"][-1]["content"]
     turn(dialogue, [{"content": echo + "35}"}], "stop")
     assert dialogue.forced_text() == "The final answer is \\boxed{35}"
-
-
-@pytest.mark.parametrize(
-    "choice", [{"delta": {"content": 5}}, {"delta": "x"}, {"logprobs": {"content": [1]}}]
-)
-def test_a_malformed_event_is_the_servers_fault(choice):
-    with pytest.raises(ServerFault, match="a malformed event: choices"):
-        opened().feed({"choices": [choice]})
 
 
 def test_a_fault_of_ours_on_a_sound_event_is_not_the_servers():

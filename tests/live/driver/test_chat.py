@@ -3,6 +3,7 @@
 import pytest
 
 from olympace.live.backends.dialogue import BOX_OPENING
+from olympace.live.server.faults import STREAM_ERROR
 from olympace.policy import Ending
 from tests.live.driver.scripted import Refuse, Say, call
 
@@ -184,3 +185,13 @@ def test_a_familys_advice_applies_unless_the_user_gave_a_value(server, ask):
     assert (body["temperature"], body["top_p"], body["top_k"], "min_p" in body) == (1, 0.95, 20, False)
     assert body["chat_template_kwargs"] == {"enable_thinking": True, "a": 1}
     assert body["repetition_penalty"] == 1.1
+
+
+@pytest.mark.parametrize(
+    "delta", [{"content": 5}, "x", {"tool_calls": [1]}, {"content": "\ud83d"}], ids=ascii
+)
+def test_a_malformed_event_is_the_servers_fault_and_is_asked_for_again(server, ask, delta):
+    server.script = {"s0": [Say(deltas=[delta]), "\\boxed{3}"]}
+    assert ask().answer == 3
+    (fault,) = [fault for fault in ask.journal.faults if "a malformed event" in fault.detail]
+    assert fault.kind == STREAM_ERROR
