@@ -63,15 +63,6 @@ class Sample(NamedTuple):
 class Measured(NamedTuple):
     samples: list[Sample]  # by policy
 
-    @property
-    def figures(self) -> Floats:
-        """[policy, run, COLUMN]"""
-        return np.array([sample.figures for sample in self.samples])
-
-    @property
-    def first_faults(self) -> list[str | None]:
-        return [sample.first_fault for sample in self.samples]
-
 
 def measure(batch: Batch) -> Measured:
     # Fresh copies run a user's source again, so that even a policy with globals gives the same figures
