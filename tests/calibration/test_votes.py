@@ -199,6 +199,21 @@ def test_a_worked_case_of_confidence_and_pruning(score):
     assert "Try a smaller --window" in score(answer=[2, 2, 1], confidence_trace=traces).warnings[-1]
 
 
+def test_the_short_traces_of_follow_ups_do_not_call_for_a_smaller_window(score):
+    long, short = Trace(400, 100, (5, 5, 5, 5)).text(), Trace(10, 10, (5,)).text()
+    scores = score(
+        {"window": 100},
+        attempt=[0, 1, 2],
+        role=["solve", "follow_up", "follow_up"],
+        parents=["", "0", "1"],
+        answer=[None, None, 1],
+        tokens=[400, 10, 10],
+        confidence_trace=[long, short, short],
+    )
+    assert "lowest_confidence" in winners(scores)
+    assert not any("--window" in warning for warning in scores.warnings)
+
+
 def test_the_scores_show_briefly_in_a_notebook(score):
     scores = score(answer=[1, 2])
     assert repr(scores).startswith("<VoteScores: The majority vote is right on 1 of 1")

@@ -87,7 +87,9 @@ def test_the_time_that_starts_take_is_not_blamed_on_the_batch(tmp_path):
             starting_s = solvers * (TRUE.problem_s + TRUE.solver_s) + forks * TRUE.fork_s
             seconds = 200 * step_seconds(TRUE, 8, held) + starting_s
             log.write(Timing(0, seconds, 8, held, 1600, solvers, forks))
-    found = measured_profile(read_journal(tmp_path), load_profile())[0].values()
+    profile, notes = measured_profile(read_journal(tmp_path), load_profile())
+    found = profile.values()
+    assert notes == []  # nearly every token came in a batch of 8, but the other sizes were timed
     assert (found.problem_s, found.solver_s, found.fork_s) == pytest.approx((3, 1, 2), rel=0.05)
     assert step_seconds(found, 8, 4000) == pytest.approx(step_seconds(TRUE, 8, 4000), rel=0.03)
 

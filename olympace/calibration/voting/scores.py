@@ -177,7 +177,7 @@ def _warnings(table: pd.DataFrame, rows: pd.DataFrame, found: list[LoggedProblem
 
 
 def _trace_warnings(found: list[LoggedProblem], window: int) -> Iterator[str]:
-    lengths = [trace.tokens for problem in found for trace in problem.traces.values()]
+    lengths = [each.traces[a.id].tokens for each in found for a in each.solvers() if a.id in each.traces]
     if lengths and (missing := sum(not problem.traces for problem in found)):
         yield f"traces are missing at {counted(missing, 'problem')}, where the confidence votes only count"
     if 2 * (short := sum(length <= window for length in lengths)) > len(lengths):

@@ -102,7 +102,10 @@ def measure_speed(journals: Sequence[Journal], prior: Parameters, eagle3: bool) 
         unknowns = least_squares(misses, unknowns, args=(noise,), loss="soft_l1", f_scale=3.0, ftol=1e-5).x
         miss = float(np.median(np.abs(predicted(unknowns[:-1]) / seconds - 1)))
         noise = max(_LEAST_NOISE, 1.5 * miss)
-    return MeasuredSpeed(values_of(unknowns[:-1]), work.only_batch(), miss)
+    # A collection times each batch size on purpose, though for a tiny share of its tokens.
+    timed_batches = {each.solvers for journal in journals for each in journal.timings if each.wait_s > 0}
+    only_batch = None if len(timed_batches) > 1 else work.only_batch()
+    return MeasuredSpeed(values_of(unknowns[:-1]), only_batch, miss)
 
 
 def measure_tools(collection: Journal) -> dict[str, float]:
