@@ -26,11 +26,11 @@ def forecast(
     policy: Policy, rules: Rules, target: Target, profile: Profile | PathLike | None, runs: int
 ) -> Forecast:
     """It simulates even for another model, since that also shows whether the policy runs at all."""
-    profile = load_profile(profile)
+    setup = load_profile(profile).setup
     found = compare(
         [policy], profile=profile, runs=runs, problems=rules.problems, limit_s=rules.limit_s, workers=1
     )
-    warnings, setup = [*found.warnings, *found.policies[0].warnings], profile.setup
+    warnings = [*found.warnings, *found.policies[0].warnings]
     if no_score := why_no_score(setup, target):
         return Forecast(None, no_score, warnings)
     if setup.model == UNKNOWN:

@@ -190,6 +190,10 @@ def test_logged_follow_ups_and_forced_boxes_are_replayed():
     asked = one_problem(None, 135_135, finish=["no_answer", "answered"], **rows)
     without, following = compare([ONE, f"{ONE},follow_up=true"], pool=asked, **QUICK).policies
     assert (without.mean, following.mean) == (0, 10)
+    assert any(
+        "100% of the pool's attempts answered only in a follow-up" in each for each in without.warnings
+    )
+    assert not any("only in a follow-up" in each for each in following.warnings)
     never_right = QUICK | {"assume": {"forced_accuracy": 0, "prompt_tokens": 100, "tool_output_share": 0}}
     forced = one_problem(135_135, finish="forced", tokens=850)
     limits = [f"{ONE},force_box=true,context={context}" for context in (1000, 500)]

@@ -76,6 +76,7 @@ def test_the_folder_is_ready_to_push(kaggle, tmp_path):
 def test_the_user_is_found_or_a_placeholder_is_announced(kaggle, tmp_path):
     printed = kaggle("baseline")
     assert printed.out.startswith("Simulated: baseline scores ")
+    assert "from the shipped profile" in printed.out
     assert metadata(tmp_path)["id"].partition("/")[0] in printed.err
     (tmp_path / "kaggle.json").write_text('{"username": "grace", "key": "not-to-be-copied"}')
     assert kaggle("baseline").err == f"Warning: {FORCED_BOXES}\n"

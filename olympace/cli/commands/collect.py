@@ -85,5 +85,6 @@ def _print(collection: "Collection", as_json: bool) -> None:
             say(line)
         say_faults(collection.journal)
         if collection.scored:
-            rivals = (f"{name}@{collection.journal.folder}" for name in ("pace", "baseline"))
+            option = ":follow_up=true" if collection.scores_with_follow_ups else ""
+            rivals = (f"{name}{option}@{collection.journal.folder}" for name in ("pace", "baseline"))
             say(f"Next: olympace compare {shlex.join(rivals)}")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from itertools import takewhile
 from math import inf
+from statistics import fmean
 
 from olympace.policy.loading.definition import Policy
 from olympace.policy.records import Rules
@@ -24,6 +25,7 @@ _DECIDED_BY = {
     "confidence": ("confidence", "confidence_signal"),
 }
 _FROM_THE_LOG = ("follow_up_accuracy", "retrieval_effect", "confidence_signal")  # or else ignored, on a pool
+_MANY_FOLLOW_UPS = 0.05  # of a pool's attempts
 POOL_SCENARIOS = ("slow-gpu", "hard-first", "hard-last")
 # A profile lists the parameters of its attempts first, and then those of its clock and its other roles.
 _REPLACED_BY_A_POOL = set(takewhile(lambda name: name != "step_ms", DECLARED)) - {
@@ -107,6 +109,13 @@ def _ignored(source: Source, features: Collection[str]) -> list[str]:
         said.append("a pool ignores what retrieved notes do to an answer, and counts only their time")
     if source.pool and "follow_ups" in features and not any(a.follow_up for a in source.pool.all_attempts()):
         said.append("the pool holds no follow-ups, so one to an attempt that ended with no answer gets none")
+    if source.pool and "follow_ups" not in features:
+        late = fmean(bool(a.follow_up and a.follow_up.answer is not None) for a in source.pool.all_attempts())
+        if late >= _MANY_FOLLOW_UPS:
+            said.append(
+                f"{late:.0%} of the pool's attempts answered only in a follow-up, so the score ignores "
+                "those answers; follow_up=true asks for them"
+            )
     if source.pool and "confidence" in features and not any(a.trace for a in source.pool.all_attempts()):
         said.append("it reads confidence, which the pool does not hold, so the score ignores it")
     return said
