@@ -52,7 +52,7 @@ class RunCheck(NamedTuple):
             real = f"scored {self.score} of {self.problems} and {real}"
             scores = f"{self.simulated_score:.1f} ({self.score_low:.0f} to {self.score_high:.0f})"
             simulated = f"scores {scores} and {simulated}"
-        return f"The run {self.run} {real}. Simulated on this profile, its policy {simulated}."
+        return f"The run in {self.run} {real}. Simulated on this profile, its policy {simulated}."
 
     def warning(self) -> str | None:
         missed = ["score"] * (not self.score_agrees) + ["time"] * (not self.time_agrees)

@@ -185,6 +185,11 @@ def test_no_winner_is_named_between_different_problems():
         assert "cannot be compared" in comparison.conclusion and "scores best" not in comparison.conclusion
 
 
+def test_endless_voting_on_a_pool_wins_its_share_of_a_tie():
+    (tied,) = compare([ONE], pool=one_problem(135_135, 135_135, 7, 7, 8), **QUICK).policies
+    assert tied.voting_limit == 5
+
+
 def test_logged_follow_ups_and_forced_boxes_are_replayed():
     rows = {"attempt": [1, 2], "role": ["solve", "follow_up"], "parents": ["", "1"]}
     asked = one_problem(None, 135_135, finish=["no_answer", "answered"], **rows)

@@ -87,11 +87,13 @@ class PoolWorld(BaseWorld):
             pooled.truth, pooled.accuracy, median(tokens), call_rate, None, noise, self._answers
         )
 
-    def voting_limit(self) -> int:
-        won = 0
+    def voting_limit(self) -> float:
+        won = 0.0
         for problem in self._problems:
             counts = Counter([each.draw.held for each in problem.attempts if each.draw.held is not None])
-            won += counts.pop(problem.truth, 0) > max(counts.values(), default=0)
+            leaders = [answer for answer, votes in counts.items() if votes == max(counts.values())]
+            if problem.truth in leaders:  # a small pool has many ties, and chance decides them
+                won += 1 / len(leaders)
         return won
 
 

@@ -111,7 +111,7 @@ class BaseWorld:
     def facts(self, problem: int) -> ProblemFacts:
         raise NotImplementedError
 
-    def voting_limit(self) -> int:
+    def voting_limit(self) -> float:
         """The problems on which the right answer is the likeliest: what endless voting would score."""
         raise NotImplementedError
 

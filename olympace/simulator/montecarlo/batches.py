@@ -89,7 +89,7 @@ def joined(samples: Sequence[Sample]) -> Sample:
     )
 
 
-def _one_contest(policy: Policy, world: BaseWorld, voting_limit: int, families: np.ndarray) -> Sample:
+def _one_contest(policy: Policy, world: BaseWorld, voting_limit: float, families: np.ndarray) -> Sample:
     with time_limited(policy) as decide:
         contest = simulate(decide, policy.settings, world)
     posed, solved = np.zeros((2, families.max(initial=-1) + 1))

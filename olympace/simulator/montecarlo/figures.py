@@ -17,7 +17,7 @@ FIGURES = (
 COLUMN = {name: index for index, name in enumerate((*FIGURES, *LOSSES))}
 
 
-def figures_of(contest: Contest, world: BaseWorld, voting_limit: int) -> list[float]:
+def figures_of(contest: Contest, world: BaseWorld, voting_limit: float) -> list[float]:
     """In the order of COLUMN."""
     reasons = [problem.reason for problem in contest.problems]
     solve = Role.SOLVE
