@@ -7,7 +7,7 @@ compare: .venv/base
 	$(BIN)/olympace compare baseline dynamic verified staged pace --runs 120 --stress-runs 4 --report report.html
 
 test: .venv/dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 test-browser: .venv/browser
 	$(BIN)/pytest -m browser tests/report
