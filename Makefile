@@ -6,7 +6,9 @@ BIN := .venv/bin
 compare: .venv/base
 	$(BIN)/olympace compare baseline dynamic verified staged pace --runs 120 --stress-runs 4 --report report.html
 
+# Many tests start a Python, and with PYTHONDONTWRITEBYTECODE set each would compile the package again.
 test: .venv/dev
+	$(BIN)/python -m compileall -q olympace
 	$(BIN)/pytest -n auto --dist worksteal
 
 test-browser: .venv/browser
