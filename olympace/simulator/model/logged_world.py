@@ -1,8 +1,7 @@
 """A world made of logged attempts in place of the fitted model. Each one votes at most once a problem."""
 
-from collections import Counter
 from collections.abc import Sequence
-from statistics import median
+from statistics import median, multimode
 
 from olympace.policy import attempt_id
 from olympace.policy.records import Role, Rules
@@ -90,8 +89,7 @@ class PoolWorld(BaseWorld):
     def voting_limit(self) -> float:
         won = 0.0
         for problem in self._problems:
-            counts = Counter([each.draw.held for each in problem.attempts if each.draw.held is not None])
-            leaders = [answer for answer, votes in counts.items() if votes == max(counts.values())]
+            leaders = multimode(each.draw.held for each in problem.attempts if each.draw.held is not None)
             if problem.truth in leaders:  # a small pool has many ties, and chance decides them
                 won += 1 / len(leaders)
         return won
