@@ -26,6 +26,8 @@ def forecast(
     policy: Policy, rules: Rules, target: Target, profile: Profile | PathLike | None, runs: int
 ) -> Forecast:
     """It simulates even for another model, since that also shows whether the policy runs at all."""
+    if profile is not None:  # None is passed on, so that the result names the shipped profile
+        profile = load_profile(profile)
     setup = load_profile(profile).setup
     found = compare(
         [policy], profile=profile, runs=runs, problems=rules.problems, limit_s=rules.limit_s, workers=1

@@ -14,7 +14,7 @@ import pytest
 import olympace
 from olympace.live.kaggle.environment import SOLVER_PACKAGES
 from olympace.policy.settings import Serving
-from olympace.simulator.model.profile import Setup
+from olympace.simulator.model.profile import SHIPPED, Setup
 from olympace.submission.bundle import shipped_pins
 from olympace.submission.forecast import why_no_score
 from olympace.submission.target import Target
@@ -71,6 +71,12 @@ def test_the_folder_is_ready_to_push(kaggle, tmp_path):
     assert submit[submit.index("-v") + 1] == "VERSION"
     assert 0 < result["expected"]["mean"] <= 50
     assert result["warnings"] == [FORCED_BOXES]
+
+
+def test_a_profile_may_come_through_a_pipe(kaggle):
+    with subprocess.Popen(["cat", SHIPPED], stdout=subprocess.PIPE) as cat:
+        printed = kaggle("baseline", "--profile", f"/dev/fd/{cat.stdout.fileno()}")
+    assert printed.out.startswith("Simulated: baseline scores ")
 
 
 def test_the_user_is_found_or_a_placeholder_is_announced(kaggle, tmp_path):
